@@ -174,7 +174,7 @@ def conclude(
     useless = [table["name"] for table in found["tables"] if table["match_rate"] == 0 and found["people"] > 1]
     for text in found["warnings"]:
         _log.warning(text)
-        if text in (*job.warnings, *remarks) or any(
+        if text in (*job.warnings, *remarks, *tally.agreement.warnings(job.model)) or any(
             text.startswith(f"the table {name} ") for name in useless
         ):
             warnings.warn(text, ProbjoinWarning, stacklevel=3)

@@ -29,6 +29,8 @@ class Model:
     """The weights that the user gave, by table."""
     shift: Floats | None = None
     """Added to every score on the log scale, to meet a target rate."""
+    level_error: Floats | None = None
+    """(classes,): the standard error, in log-odds, that doubt about the tables' overall rates puts on every score."""
     diagnostics: Mapping[str, Any] = field(default_factory=dict)
     defaults: Mapping[str, Any] = field(default_factory=dict)
     """The settings that act when scoring, as they were when it was fitted: `known`, `threshold` and so on."""

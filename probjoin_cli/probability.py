@@ -35,9 +35,18 @@ def likeliest(scores: Floats) -> Ints:
     return places
 
 
-def off_zero(rates: Floats) -> Floats:
+def off_zero(rates: Floats, floor: float = FLOOR) -> Floats:
     """No rate is 0 or 1, so two certain tables that disagree still give a finite score."""
-    return normalise(np.clip(rates, FLOOR, 1 - FLOOR))
+    return normalise(np.clip(rates, floor, 1 - floor))
+
+
+def log_odds(rates: Floats) -> Floats:
+    """Of each class against the rest."""
+    return np.log(rates / (1 - rates))
+
+
+def from_log_odds(odds: Floats) -> Floats:
+    return off_zero(normalise(1 / (1 + np.exp(-odds))))
 
 
 def shifted(rates: Floats, shift: Floats) -> Floats:

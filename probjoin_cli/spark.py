@@ -12,8 +12,10 @@ from probjoin_cli.errors import ProbjoinError, UsageError
 from probjoin_cli.estimators import DEFAULT, estimator_named
 from probjoin_cli.files.arrow_people import ROWS_PER_BATCH, Arrays, ArrowPeople, to_arrow
 from probjoin_cli.files.writing import refuse_clashes
+from probjoin_cli.join import Misses
 from probjoin_cli.model import Model
 from probjoin_cli.people import Batch, People, Result
+from probjoin_cli.scoring.agreement import Agreement
 from probjoin_cli.scoring.fitting import Summariser, fit_summary, reads_list, summarise
 from probjoin_cli.scoring.job import Job, set_up, start_job
 from probjoin_cli.scoring.scorer import Scorer, Tally
@@ -126,8 +128,12 @@ def _portable(job: Job) -> Job:
 
 def _tally(people: _SparkPeople, job: Job) -> Tally:
     portable, tally = _portable(job), Tally(job)
-    counted = people.by_partition(
-        lambda part: Tally(replace(portable, people=part)).read_list().misses, job.matcher.columns
-    )
-    tally.misses = sum(counted, tally.misses)
+
+    def count(part: People) -> tuple[Misses, Agreement]:
+        counted = Tally(replace(portable, people=part)).read_list()
+        return counted.misses, counted.agreement
+
+    for misses, agreement in people.by_partition(count, job.matcher.columns):
+        tally.misses += misses
+        tally.agreement += agreement
     return tally

@@ -8,8 +8,8 @@ import numpy as np
 
 from probjoin_cli.arrays import Floats, Ints
 
-LONG_LIST = 100
-"""A list shorter than this says too little about how tables overlap, and is not used."""
+SHORT_LIST = 30
+"""A list of this many people counts for as much as what is assumed before reading it."""
 
 _ALL = np.uint64(2**64 - 1)
 _KNOWN_PROFILES = 1 << 17
@@ -68,6 +68,10 @@ class Profiles:
         kept = slice(capacity)
         return Profiles(self.cells[:, kept], self.counts[kept], self.hashes[kept], self.people, capacity)
 
+    def by_cell(self, table: int, cells: int) -> Floats:
+        """About how many people are in each of a table's cells."""
+        return np.bincount(self.cells[table] + 1, self.weights, cells + 1)[1:]
+
     @property
     def limit(self) -> np.uint64:
         return np.uint64(self.hashes[-1]) if len(self) == self.capacity else _ALL
@@ -79,11 +83,9 @@ class Profiles:
     @cached_property
     def weights(self) -> Floats:
         """How many people each profile stands for."""
-        if self.complete:
-            return self.counts.astype(float)
         # A very common profile that happens to be in the sample must not stand for many more like it.
         capped = np.minimum(self.counts, np.ceil(self.counts.sum() / 1000))
-        return capped * (self.people / capped.sum())
+        return self.counts + capped * (self.people - self.counts.sum()) / max(capped.sum(), 1)
 
 
 @dataclass(frozen=True, eq=False)

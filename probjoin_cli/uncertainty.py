@@ -1,4 +1,4 @@
-"""How far scores could be off because the tables' rates come from samples.
+"""How far scores could be off, because the tables' rates come from samples and the model is not exact.
 
 Each cell's rates have a Dirichlet posterior, and its error reaches the scores through their slopes (the delta
 method). The slopes are found by nudging one table at a time, so every estimator has them.
@@ -15,9 +15,11 @@ from probjoin_cli.evidence.lookup import Evidence
 from probjoin_cli.evidence.margins import people_in_cells
 from probjoin_cli.evidence.prepare import Prepared
 from probjoin_cli.model import Model
-from probjoin_cli.probability import covariance, normalise, shifted
+from probjoin_cli.probability import FLOOR, covariance, log_odds, normalise, shifted
 
 _NUDGE = 1e-5
+# The model's own error in log-odds: in any group, and for each unit by which the tables move the group.
+_GROUP_ERROR, _REACH_ERROR = 0.18, 0.15
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,9 @@ class Uncertainty:
         self._model = model
         self.exact_tables = [each.table.name for each in model.prepared if each.worth is None]
         """Tables with neither counts nor margins of error, which are taken at their word."""
+        self._level_error = np.zeros(len(model.shown_classes))
+        if model.level_error is not None and model.shift is None:
+            self._level_error = model.level_error[: len(model.shown_classes)]
         self._sources = [
             self._table(t, each) for t, each in enumerate(model.prepared) if each.worth is not None
         ]
@@ -88,8 +93,28 @@ class Uncertainty:
         for each in self.exposures(evidence, scores):
             variances += (each.own**2).sum(axis=2)
             variances += self.base_correction(each.source, each.slopes, each.through_base)
+        variances += (self._level_error * means * (1 - means)) ** 2
         low, high = _beta_bounds(np.clip(means, 1e-9, 1 - 1e-9), np.maximum(variances, 1e-30), level)
         return np.minimum(low, means), np.maximum(high, means)
+
+    def of_the_model(self, people: Floats, expected: Floats, chance: Floats) -> Floats:
+        """(groups, shown classes): the variance that a total owes to the model, and not to any one cell.
+
+        The arguments are sums over the estimated people of each group of a list: of 1, of p and of p(1 - p).
+        An error of e in log-odds moves a total by e times the last.
+        """
+        model = self._model
+        means = np.clip(expected / np.maximum(people, 1), FLOOR, 1 - FLOOR)
+        # What the model misses in one group it overshoots in others, so over the whole list it cancels.
+        others = 1 - chance / np.maximum(chance.sum(axis=0), FLOOR)
+        # Tables that are each right can still add up wrongly, the more so the further they move a score.
+        centre = (
+            model.base.rates[: means.shape[1]]
+            if model.shift is None
+            else np.average(means, 0, people + FLOOR)
+        )
+        reach = (log_odds(means) - log_odds(centre)) * (len(set(model.lookup.overlap.voices)) > 1)
+        return chance**2 * (_GROUP_ERROR**2 * others + (_REACH_ERROR * reach) ** 2 + self._level_error**2)
 
     def _table(self, index: int, prepared: Prepared) -> _Source:
         table, worth = prepared.table, prepared.worth

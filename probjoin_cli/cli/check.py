@@ -3,7 +3,15 @@ from typing import Any
 
 from probjoin_cli.cli import options
 from probjoin_cli.cli.inputs import Inputs, takes_inputs
-from probjoin_cli.cli.render import rates_text, show, show_json, show_table, warn
+from probjoin_cli.cli.render import (
+    base_rate_text,
+    overall_text,
+    rates_text,
+    show,
+    show_json,
+    show_table,
+    warn,
+)
 from probjoin_cli.errors import DataError, GateError
 
 
@@ -39,7 +47,7 @@ def _show(report: dict[str, Any]) -> None:
     if report["ignored"]:
         show(f"not read as tables: {', '.join(report['ignored'])}")
     if report["base_rate"] is not None:
-        show(f"base rate {rates_text(report['base_rate'])} ({report['base_rate_origin']})")
+        show(base_rate_text(report))
 
 
 def _show_cells(table: dict[str, Any]) -> None:
@@ -69,7 +77,13 @@ def _findings(table: dict[str, Any], people: int | None) -> list[str]:
             f", and {missing:,} missing ({', '.join(table['first_missing'][:3])}{', ...' * (missing > 3)})"
         )
     scope = "covers everyone" if table["covers_everyone"] else "covers part of the population"
-    lines = [cells, f"{scope}; base rate {rates_text(table['base_rate'])} ({table['base_rate_source']})"]
+    lines = [cells, f"{scope}; overall rate {overall_text(table)}"]
+    if table["suppressed_cells"]:
+        source = f", from {table['suppressed_rate_source']}" if table.get("suppressed_rate_source") else ""
+        lines.append(
+            f"suppressed cells ({table['suppressed_cells']:,}) share the rate "
+            f"{rates_text(table['suppressed_rate'])}{source}"
+        )
     for name, label in (
         ("pooled_over", "pooled by counts over"),
         ("left_out", "rows left out as not of the key"),

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from probjoin_cli.cli.inputs import Inputs
-from probjoin_cli.cli.render import rates_text, say, show_table, warn
+from probjoin_cli.cli.render import base_rate_text, overall_text, say, show_table, warn
 from probjoin_cli.errors import GateError, UsageError
 
 if TYPE_CHECKING:
@@ -74,12 +74,13 @@ def _show_summary(report: dict[str, Any]) -> None:
             table["name"],
             "" if table["match_rate"] is None else percent(table["match_rate"]),
             "" if table["weight"] is None else f"{table['weight']:.2f}",
+            overall_text(table) + ("" if table["covers_everyone"] else ", of a part"),
             ", ".join(f"{each['key']} ({each['people']:,})" for each in table["commonest_unmatched"][:3]),
         ]
         for table in report["tables"]
     ]
-    show_table(["table", "matched", "weight", "commonest unmatched"], rows, sys.stderr)
-    say(f"base rate {rates_text(report['base_rate'])} ({report['base_rate_origin']})")
+    show_table(["table", "matched", "weight", "overall rate", "commonest unmatched"], rows, sys.stderr)
+    say(base_rate_text(report))
     if report["as_of"]:
         say(f"ages as of {report['as_of']}")
     if report.get("converged"):

@@ -38,6 +38,19 @@ def rates_text(rates: float | dict[str, float]) -> str:
     )
 
 
+def overall_text(table: dict[str, Any]) -> str:
+    source = {"list": "from this list"}.get(table["base_rate_source"], table["base_rate_source"])
+    return f"{rates_text(table['base_rate'])} ({source})"
+
+
+def base_rate_text(report: dict[str, Any]) -> str:
+    text = f"base rate {rates_text(report['base_rate'])} ({report['base_rate_origin']})"
+    if report["list_looks_selected"] is None:
+        return text
+    looks = "selected, not" if report["list_looks_selected"] else "like"
+    return f"{text}\nthe list looks {looks} a random sample of the tables' population"
+
+
 def show_json(report: dict[str, Any]) -> None:
     print(json.dumps(report, indent=2, allow_nan=False), flush=True)
 

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from probjoin_cli.arrays import Floats
+from probjoin_cli.evidence.base_rate import BaseRate
 from probjoin_cli.evidence.lookup import Evidence, Lookup
 from probjoin_cli.probability import softmax
 from probjoin_cli.summary import Summary
@@ -18,6 +19,7 @@ class Training:
 
     lookup: Lookup
     summary: Summary
+    base: BaseRate
     given: Floats
     """(tables,): the weights that the user gave, NaN for none."""
 
@@ -45,6 +47,8 @@ class Estimator:
     """Whether `fit` uses known outcomes."""
     uses_base_rate: ClassVar[bool] = False
     """Whether the base rate enters the scores of people who are matched."""
+    textbook: ClassVar[bool] = False
+    """Whether overall rates are taken only as the tables state them, and rates without counts as printed."""
 
     def __init__(self, parameters: Mapping[str, Any], given: Floats) -> None:
         self.parameters = parameters
@@ -82,6 +86,8 @@ class Estimator:
 
 class Average(Estimator):
     """score = a weighted mean of the published rates."""
+
+    textbook = True
 
     def amounts(self, evidence: Evidence) -> Floats:
         """(rows, tables): weights on any scale, 0 where a table has no rate."""

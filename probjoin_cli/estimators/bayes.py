@@ -6,3 +6,5 @@ class Bayes(LogLinear):
 
     score = softmax(log base rate + sum of the tables' evidence)
     """
+
+    textbook = True

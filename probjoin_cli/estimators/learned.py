@@ -75,7 +75,7 @@ def _posterior_mean(problem: Logistic, people: int, low: Floats, high: Floats) -
     solutions, support = [], []
     for (level_worth, level_odds), (weight_worth, weight_odds) in product(_PRIORS, repeat=2):
         pull = information * np.where(is_level, level_worth, weight_worth) / people
-        solution, cost, scores = problem.minimise(start, pull, *bounds)
+        solution, cost, scores = problem.minimise(start, np.diag(pull), *bounds)
         # Laplace's approximation of the probability of the answers under this prior.
         volume = np.linalg.slogdet(problem.slopes(scores)[1] + np.diag(pull))[1] - np.log(pull).sum()
         solutions.append(solution)

@@ -45,17 +45,17 @@ class Logistic:
     def minimise(
         self, start: Floats, pull: Floats, low: Floats, high: Floats
     ) -> tuple[Floats, float, Floats]:
-        """Minimise cost + sum(pull * (x - start)^2) / 2 within bounds. Returns x, that sum, and the scores."""
+        """Minimise cost + (x - start)' pull (x - start) / 2 within bounds. Returns x, that sum, and the scores."""
 
         def penalised(x: Floats) -> tuple[float, Floats]:
             cost, scores = self.evaluate(x)
-            return cost + float(pull @ (x - start) ** 2) / 2, scores
+            return cost + float((x - start) @ pull @ (x - start)) / 2, scores
 
         x = start
         cost, scores = penalised(x)
         for _ in range(50):
             gradient, hessian = self.slopes(scores)
-            step = box_quadratic(hessian + np.diag(pull), gradient + pull * (x - start), low - x, high - x)
+            step = box_quadratic(hessian + pull, gradient + pull @ (x - start), low - x, high - x)
             while (trial := penalised(x + step))[0] > cost and np.abs(step).max() > 1e-9:
                 step /= 2
             x, (cost, scores) = x + step, trial

@@ -10,17 +10,19 @@ from probjoin_cli.arrays import Floats, Ints
 from probjoin_cli.errors import DataError
 from probjoin_cli.estimators.base import Fitted, Training
 from probjoin_cli.estimators.decorrelated import Decorrelated
+from probjoin_cli.evidence.base_rate import weighted_median
 from probjoin_cli.evidence.lookup import Evidence, padded
 from probjoin_cli.evidence.margins import people_in_cells
 from probjoin_cli.evidence.prepare import Prepared
 from probjoin_cli.probability import normalise, shift_to_mean, shifted
-from probjoin_cli.summary import LONG_LIST, Profiles
+from probjoin_cli.summary import Profiles
 from probjoin_cli.tables import Table
 
 _SIGNIFICANT = 4.0  # standard errors
 _ROUNDING = 0.0025  # how far a published rate may be off, however many people are behind it
 _LEAST_MISFIT = 0.01  # the variance allowed to a cell's correction, as a share of the outcome's
 _MOST_SWEEPS = 100
+_FEW_PEOPLE = 100
 
 
 class Raked(Decorrelated):
@@ -54,19 +56,19 @@ class Raked(Decorrelated):
             _Margin.of(*each, everyone, scores) for each in zip(lookup.prepared, everyone.cells, strict=True)
         ]
 
-        level = np.zeros_like(lookup.base)
-        if everyone.people < LONG_LIST:
-            warnings = [f"raked needs a whole population; with under {LONG_LIST} people nothing was raked"]
-        else:
-            level, scores = _rake(margins, scores)
-            warnings = _contradictions(margins, scores)
+        level, scores = _rake(margins, scores)
+        warnings = _contradictions(margins, scores)
+        # A few people are no population, so the corrections grow with the list.
+        strength = everyone.people**2 / (everyone.people**2 + _FEW_PEOPLE**2)
+        if everyone.people < _FEW_PEOPLE:
+            warnings = [f"raked needs a whole population; with under {_FEW_PEOPLE} people little was raked"]
         converged = not warnings
         if all(table.counts is None for table in lookup.tables):
             warnings.append(
                 "no table has counts, so raked cannot check that the list is the whole population"
             )
-        offsets = [margin.offsets.T.round(9).tolist() for margin in margins]
-        parameters = {**start, "offsets": offsets, "level": level.tolist()}
+        offsets = [(strength * margin.offsets).T.round(9).tolist() for margin in margins]
+        parameters = {**start, "offsets": offsets, "level": (strength * level).tolist()}
         return Fitted(parameters, tuple(warnings), {"converged": converged})
 
     def terms(self, evidence: Evidence) -> Floats:
@@ -103,8 +105,9 @@ class _Margin:
         return margin
 
     @property
-    def spans_list(self) -> bool:
-        return bool(self.people.sum() > 0.95 * self.weights.sum())
+    def span(self) -> float:
+        """From 0 to 1: how nearly the table has a rate for everyone in the list."""
+        return float(np.interp(self.people.sum() / self.weights.sum(), [0.85, 0.97], [0, 1]))
 
     def means(self, scores: Floats) -> Floats:
         """(cells, classes): the mean score, or the cell's own rate where nobody is in it."""
@@ -118,18 +121,20 @@ def _rake(margins: list[_Margin], scores: Floats) -> tuple[Floats, Floats]:
     """Penalised iterative proportional fitting. Returns the change of level and the final scores."""
     margins = [margin for margin in margins if margin.people.any()]
     # Tables that span the list cannot all be met unless they imply one overall rate: level them to the median.
-    overall = [normalise(m.people) @ m.prepared.rates for m in margins if m.spans_list]
+    spans = np.array([margin.span for margin in margins])
     level = np.zeros(scores.shape[1])
     targets = [margin.prepared.rates for margin in margins]
-    if overall:
-        common = normalise(np.median(overall, axis=0))
-        level = shift_to_mean(scores, normalise(margins[0].weights), common)
+    if spans.any():
+        overall = np.array([normalise(margin.people) @ margin.prepared.rates for margin in margins])
+        common = normalise(weighted_median(overall, normalise(spans)))
+        level = spans.max() * shift_to_mean(scores, normalise(margins[0].weights), common)
         scores = shifted(scores, level)
         for place, margin in enumerate(margins):
-            if margin.spans_list:
-                shares = normalise(margin.people)
-                inside = shifted(shares @ margin.means(scores), np.zeros_like(level))
-                targets[place] = shifted(targets[place], shift_to_mean(targets[place], shares, inside))
+            shares = normalise(margin.people)
+            inside = normalise(shares @ margin.means(scores))
+            targets[place] = shifted(
+                targets[place], margin.span * shift_to_mean(targets[place], shares, inside)
+            )
 
     stiffness = []
     for margin, target in zip(margins, targets, strict=True):
@@ -145,7 +150,7 @@ def _rake(margins: list[_Margin], scores: Floats) -> tuple[Floats, Floats]:
             step[margin.people == 0] = 0
             margin.offsets += step
             scores = normalise(scores * padded(np.exp(step), 1.0).take(margin.cells, axis=1).T)
-        if np.abs(scores - before).max() < 1e-4:
+        if np.abs(scores - before).max(initial=0) < 1e-4:
             break
     return level, scores
 

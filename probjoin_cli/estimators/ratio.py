@@ -15,6 +15,7 @@ class Ratio(LogLinear):
     """
 
     uses_base_rate = False
+    textbook = True
 
     def level(self, evidence: Evidence) -> Floats:
         silent = ~self.weights(evidence).any(axis=1)

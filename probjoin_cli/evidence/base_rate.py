@@ -1,4 +1,4 @@
-"""The base rate: the rate in the population that the tables describe."""
+"""The base rate, which is the rate in the population that the tables describe, and each table's own."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,15 +6,31 @@ from dataclasses import dataclass
 import numpy as np
 
 from probjoin_cli.arrays import Floats
-from probjoin_cli.errors import DataError
-from probjoin_cli.evidence.margins import covers_everyone, people_in_cells
-from probjoin_cli.keys.places import NESTING
-from probjoin_cli.probability import FLOOR, off_zero
-from probjoin_cli.summary import LONG_LIST, Profiles
+from probjoin_cli.evidence.clues import gather_clues, stated_rate
+from probjoin_cli.evidence.coverage import is_whole, left_out
+from probjoin_cli.evidence.overall import Clues, posterior
+from probjoin_cli.evidence.overlap import Overlap
+from probjoin_cli.evidence.steady import Steadied
+from probjoin_cli.probability import from_log_odds, log_odds, normalise, off_zero
+from probjoin_cli.summary import SHORT_LIST, Profiles
 from probjoin_cli.tables import Table
 
-# Only with these keys do the labels show whether a table covers everyone; `precinct` might be one town's.
-_TELLING_KEYS = {"sex", "age", "surname", *NESTING}
+_LONG_LIST = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Overall:
+    """One table's own overall rate."""
+
+    rates: Floats
+    source: str
+    """`Total row`, `counts`, `list`, `estimated` or `plain mean`."""
+    left_out: float
+    """From 0 for a table of everyone to 1 for a small part of the population."""
+
+    @property
+    def is_stated(self) -> bool:
+        return self.source in ("Total row", "counts")
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,8 +38,30 @@ class BaseRate:
     rates: Floats
     source: str
     """`given`, `tables` (Total rows or counts), `list` (the tables' means over the list) or `assumed`."""
-    tables: tuple[str, ...] = ()
+    tables: tuple[str, ...]
     """The tables that it was taken from."""
+    overall: tuple[Overall, ...]
+    """For each table."""
+    selected: float | None = None
+    """The probability that the list is no random sample of the population. None if it was not read, or is short."""
+
+    def references(self) -> list[Floats | None]:
+        """What each table's evidence is measured against, unless that is the base rate.
+
+        For a table of everyone it is its own overall rate. The more a table leaves out, the more its distance
+        from the others is evidence. Only for a small part is that distance taken from a given base rate.
+        """
+        parts = np.array([each.left_out for each in self.overall])[:, None]
+        own, base = log_odds(np.array([each.rates for each in self.overall])), log_odds(self.rates)
+        is_found = np.array([each.source != "plain mean" for each in self.overall])
+        others = base
+        if self.source == "given" and (votes := is_found * (1 - parts[:, 0]) ** 2).any():
+            others = base + (1 - parts**3) * (weighted_median(own, normalise(votes)) - base)
+        references = from_log_odds(own + parts * (others - own))
+        return [
+            None if not found or each.left_out == 1 else each.rates if each.left_out == 0 else reference
+            for each, found, reference in zip(self.overall, is_found, references, strict=True)
+        ]
 
     @property
     def origin(self) -> str:
@@ -31,93 +69,99 @@ class BaseRate:
         return {
             "given": "given",
             "tables": f"from the totals or counts of {names}",
-            "list": f"from the mean of {names} over this list",
-            "assumed": f"assumed: the plain mean of the rates in {names}",
+            "list": f"from {names}, with the help of this list",
+            "assumed": f"assumed from the rates in {names}",
         }[self.source]
 
 
-def own_base_rate(table: Table) -> Floats | None:
-    """The grand Total, else the count-weighted mean, else None."""
-    total = table.margin(frozenset())
-    if total is not None:
-        return total.rates[0]
-    if table.counts is not None:
-        return np.average(table.rates, axis=0, weights=people_in_cells(table))
-    return None
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """A base rate, and what the rest of the fit needs to know about how it was found."""
+
+    base: BaseRate
+    typical: float = 0.0
+    """From 0 to 1: how far the list may stand in for the population."""
+    covariances: Floats | None = None
+    """(classes, tables, tables): the errors of the tables' overall rates, in log-odds."""
+    votes: Floats | None = None
+    """(tables,): each table's share in the base rate."""
 
 
-def whole_population(tables: Sequence[Table]) -> list[bool]:
-    """Which tables describe everyone, and not one town or one age group."""
-    whole = [covers_everyone(table) for table in tables]
-    certain = [t for t, w in zip(tables, whole, strict=True) if w and _TELLING_KEYS.issuperset(t.keys)]
-    anchors = [table for table in certain if own_base_rate(table) is None]
-    for index, table in enumerate(tables):
-        own = own_base_rate(table)
-        if anchors and own is not None and table not in certain and _outside(own, anchors):
-            whole[index] = False
-    return whole
+def textbook_base_rate(tables: Sequence[Table], given: Floats | None) -> Estimate:
+    """From what the tables state and nothing else: the median of their Totals or counts, else of their means."""
+    overall = tuple(map(as_stated, tables))
+    if given is not None:
+        return Estimate(BaseRate(given, "given", (), overall))
+    whole = [t for t, each in enumerate(overall) if is_whole(each.left_out)] or range(len(tables))
+    stated = [t for t in whole if overall[t].is_stated]
+    used = stated or whole
+    rates = off_zero(np.median([overall[t].rates for t in used], axis=0))
+    return Estimate(
+        BaseRate(rates, "tables" if stated else "assumed", (*(tables[t].name for t in used),), overall)
+    )
 
 
-def choose_base_rate(tables: Sequence[Table], whole: Sequence[bool], people: Profiles | None) -> BaseRate:
-    """The median over the whole-population tables of the best kind of figure that any of them has."""
-    candidates = [index for index in range(len(tables)) if whole[index] or not any(whole)]
-    figures = {
-        "tables": lambda index: own_base_rate(tables[index]),
-        "list": lambda index: _mean_over_list(tables[index], index, people),
-        "assumed": lambda index: tables[index].rates.mean(axis=0),
-    }
-    for source, figure in figures.items():
-        found = {tables[index].name: rates for index in candidates if (rates := figure(index)) is not None}
-        if found:
-            return BaseRate(off_zero(np.median(list(found.values()), axis=0)), source, tuple(found))
-    raise DataError("there are no tables")
+def as_stated(table: Table) -> Overall:
+    stated = stated_rate(table)
+    if stated is None:
+        return Overall(table.rates.mean(axis=0), "plain mean", left_out(table))
+    source = "counts" if table.margin(frozenset()) is None else "Total row"
+    return Overall(off_zero(stated), source, left_out(table))
 
 
-def refuse_impossible(base: BaseRate, tables: Sequence[Table], whole: Sequence[bool]) -> None:
-    """A whole population's rate lies among its groups' rates. If not, every table pushes everyone one way."""
-    measured_against_it = [t for t, w in zip(tables, whole, strict=True) if w and own_base_rate(t) is None]
-    if base.source == "given" and measured_against_it and _outside(base.rates, tables):
-        rates = np.concatenate([table.rates for table in tables])
-        low, high = rates.min(axis=0), rates.max(axis=0)
-        worst = int(np.argmax(np.maximum(low - base.rates, base.rates - high).round(9)))
-        label = f" for {tables[0].classes[worst]}" if len(base.rates) > 2 else ""
-        raise DataError(
-            f"the base rate {base.rates[worst]:g}{label} lies outside the rates of every table "
-            f"({low[worst]:g} to {high[worst]:g}), though {measured_against_it[0].name} covers everyone. "
-            "--base-rate is the rate of the population that the tables describe; "
-            "for a list that is known to differ from it, use --target-rate"
-        )
+def estimated_base_rate(steadied: Sequence[Steadied], people: Profiles, given: Floats | None) -> Estimate:
+    """The median of the tables' own overall rates, as the model in `overall` finds them."""
+    tables = [each.table for each in steadied]
+    stated = list(map(as_stated, tables))
+    is_stated = np.array([each.is_stated for each in stated])
+    voices = np.array(Overlap(tables).voices)
+    clues = gather_clues(steadied, people)
+    found = posterior(clues)
+    means, covariances = found.means, found.covariances
+    typical = (1 - found.selected) * people.people / (people.people + _LONG_LIST)
+
+    # A given rate must not move what is already fixed: measuring each table against more would lower the scores.
+    fixed = max(np.interp(typical, [0.05, 0.3], [0, 1]), (is_stated * (1 - clues.left_out)).max())
+    if given is not None and len(set(voices)) == 1:
+        means, covariances = np.tile(log_odds(given)[:, None], len(tables)), 0 * covariances
+    elif given is not None and fixed < 1:
+        helped = posterior(clues, log_odds(given))
+        means = fixed * means + (1 - fixed) * helped.means
+        covariances = fixed * covariances + (1 - fixed) * helped.covariances
+
+    from_list = (typical > 0.5) & (clues.matched > SHORT_LIST)
+    overall = tuple(
+        Overall(each.rates, each.source, part)
+        if is_stated[t]
+        else Overall(from_log_odds(means[:, t]), "list" if from_list[t] else "estimated", part)
+        for t, (each, part) in enumerate(zip(stated, clues.left_out.tolist(), strict=True))
+    )
+    selected = found.selected if people.people >= SHORT_LIST else None
+    if given is not None:
+        base = BaseRate(given, "given", (), overall, selected)
+        return Estimate(base, typical, covariances, np.zeros(len(tables)))
+
+    votes = _votes(clues, voices)
+    used = [t for t in range(len(tables)) if votes[t] > 0.05 * votes.max()]
+    source = "tables" if is_stated[used].any() else "list" if from_list[used].any() else "assumed"
+    rates = from_log_odds(weighted_median(log_odds(np.array([each.rates for each in overall])), votes))
+    base = BaseRate(rates, source, tuple(tables[t].name for t in used), overall, selected)
+    return Estimate(base, typical, covariances, votes)
 
 
-def _outside(rates: Floats, tables: Sequence[Table]) -> bool:
-    published = np.concatenate([table.rates for table in tables])
-    margin = 2 * FLOOR
-    return bool(((rates < published.min(axis=0) - margin) | (rates > published.max(axis=0) + margin)).any())
+def _votes(clues: Clues, voices: Floats) -> Floats:
+    """Tables with the same keys share one vote. Tables of a part count only where no other does."""
+    votes = ((1 - clues.left_out) ** 2 + 1e-9) / np.bincount(voices)[voices]
+    return votes / votes.sum()
 
 
-def _mean_over_list(table: Table, index: int, people: Profiles | None) -> Floats | None:
-    if people is None:
-        return None
-    matched = people.cells[index] >= 0
-    if people.counts[matched].sum() < LONG_LIST:
-        return None
-    return np.average(table.rates[people.cells[index, matched]], axis=0, weights=people.weights[matched])
+def weighted_median(values: Floats, shares: Floats) -> Floats:
+    """Of each column. With equal shares it is the usual median, and it never jumps as the shares change.
 
-
-def disagreement(tables: Sequence[Table]) -> list[str]:
-    """A warning if the tables' own base rates are further apart than a change of year or survey explains."""
-    own = {table.name: off_zero(rates) for table in tables if (rates := own_base_rate(table)) is not None}
-    if len(own) < 2:
-        return []
-    rates = np.array(list(own.values()))
-    odds = np.log(rates / (1 - rates))
-    gaps = np.ptp(odds, axis=0) * (rates.max(axis=0) > 0.05 if rates.shape[1] > 2 else 1)
-    worst = int(np.argmax(gaps.round(9)))
-    if gaps[worst] < 0.4:
-        return []
-    figures = ", ".join(f"{name} {each[worst]:.3g}" for name, each in own.items())
-    label = f" for {tables[0].classes[worst]}" if rates.shape[1] > 2 else ""
-    return [
-        f"the tables' base rates{label} disagree ({figures}), which usually means different denominators; "
-        "their median is used unless --base-rate settles it"
-    ]
+    It is the mean of the values over a middle slice of the shares, as wide as one table's.
+    """
+    order = np.argsort(values, axis=0)
+    ends = np.cumsum(shares[order], axis=0)
+    half_width = (shares**2).sum() / 2
+    inside = np.minimum(ends, 0.5 + half_width) - np.maximum(ends - shares[order], 0.5 - half_width)
+    return np.average(np.take_along_axis(values, order, axis=0), axis=0, weights=np.maximum(inside, 0))

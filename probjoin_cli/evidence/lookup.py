@@ -8,7 +8,8 @@ import numpy as np
 
 from probjoin_cli.arrays import Bools, Floats, Ints
 from probjoin_cli.evidence.overlap import Overlap
-from probjoin_cli.evidence.prepare import Prepared, blend, coarser_places
+from probjoin_cli.evidence.prepare import Prepared, coarser_places
+from probjoin_cli.evidence.shrinkage import blend
 from probjoin_cli.probability import off_zero, shifted
 
 MOST_TABLES = 60
@@ -80,7 +81,8 @@ class Evidence:
             sizes = table.sizes.take(self.cells[:, index])
             for parent in reversed(lookup.parents[index]):
                 levelling = np.log(lookup.references[index] / lookup.references[parent])
-                shrunk = off_zero(blend(published, sizes, shifted(rates[:, parent], levelling), strength))
+                blended = blend(published, sizes, shifted(rates[:, parent], levelling), strength)
+                shrunk = off_zero(blended, lookup.prepared[index].floor)
                 both = self.matched[:, index] & self.matched[:, parent]
                 np.copyto(rates[:, index], shrunk, where=both[:, None])
         return rates

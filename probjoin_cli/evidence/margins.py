@@ -1,6 +1,7 @@
 """How one table's cells lie inside those of a coarser one."""
 
 from collections.abc import Collection
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -10,34 +11,38 @@ from probjoin_cli.keys.age import holds_another
 from probjoin_cli.keys.places import NESTING, containing
 from probjoin_cli.tables import Table
 
-
-def covers_everyone(table: Table, except_keys: Collection[str] = ()) -> bool:
-    keys = [key for key in table.keys if key not in except_keys]
-    # Beside a state, counties may go by name, which does not tell where they are.
-    coarsest = max((key for key in keys if key in NESTING), key=NESTING.index, default=None)
-    return all(
-        kind_of(key).covers_everyone(levels)
-        for key, levels in zip(table.keys, table.levels, strict=True)
-        if key in keys and (key not in NESTING or key == coarsest)
-    )
+# A guess reads every label, and several steps of a fit ask for it.
+_GUESSES: WeakKeyDictionary[Table, Floats] = WeakKeyDictionary()
 
 
 def people_in_cells(table: Table) -> Floats:
-    """Counts that add up to the population: a band such as 60+ beside 60-69 and 70+ counts as nobody."""
-    people = np.ones(len(table.rates)) if table.counts is None else table.counts
+    """Counts that add up to the population: a band such as 60+ beside 60-69 and 70+ counts as nobody.
+
+    Without counts they are a guess, on any scale.
+    """
+    people = _guessed_counts(table) if table.counts is None else table.counts
     if "age" not in table.keys:
         return people
     place = table.keys.index("age")
     return np.where(holds_another(table.levels[place])[table.cells[:, place]], 0.0, people)
 
 
-def pooled(table: Table, keys: Collection[str]) -> Table:
-    """The table summed over its other keys."""
+def _guessed_counts(table: Table) -> Floats:
+    if table not in _GUESSES:
+        people = np.ones(len(table.rates))
+        for key, levels, codes in zip(table.keys, table.levels, table.cells.T, strict=True):
+            people *= kind_of(key).usual_sizes(levels)[codes]
+        _GUESSES[table] = people
+    return _GUESSES[table]
+
+
+def pooled(table: Table, keys: Collection[str], people: Floats) -> Table:
+    """The table summed over its other keys, with so many people in each cell."""
     places = [place for place, key in enumerate(table.keys) if key in keys]
     shape = [len(table.levels[place]) for place in places]
     _, first, group = np.unique(_flat(table.cells[:, places], shape), return_index=True, return_inverse=True)
     # A group made only of wide bands still needs a rate.
-    people = np.maximum(people_in_cells(table), 1e-9)
+    people = np.maximum(people, 1e-9 * people.mean())
     totals = np.bincount(group, people)
     shares = people / totals[group]
     return Table(
@@ -49,6 +54,7 @@ def pooled(table: Table, keys: Collection[str]) -> Table:
         classes=table.classes,
         counts=None if table.counts is None else totals,
         sizes=None if table.sizes is None else 1 / np.bincount(group, shares**2 / table.sizes),
+        rounding=table.rounding,
     )
 
 

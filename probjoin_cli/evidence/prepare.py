@@ -6,24 +6,31 @@ from dataclasses import dataclass
 import numpy as np
 
 from probjoin_cli.arrays import Floats
-from probjoin_cli.evidence.base_rate import own_base_rate
-from probjoin_cli.evidence.margins import covers_everyone, locate, people_in_cells, pooled
+from probjoin_cli.evidence.base_rate import BaseRate
+from probjoin_cli.evidence.coverage import is_whole, left_out
+from probjoin_cli.evidence.margins import locate, people_in_cells, pooled
 from probjoin_cli.evidence.overlap import Keys, Overlap
-from probjoin_cli.evidence.shrinkage import prior_strength
+from probjoin_cli.evidence.shrinkage import blend, prior_strength
+from probjoin_cli.evidence.steady import Steadied
 from probjoin_cli.keys.places import NESTING
-from probjoin_cli.probability import off_zero, shifted
+from probjoin_cli.probability import normalise, off_zero, shifted
+from probjoin_cli.summary import SHORT_LIST, Profiles
 from probjoin_cli.tables import Table
+
+_PEOPLE_OF_A_GUESS = 50.0
 
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
     table: Table
     own_base: Floats | None
-    """What a whole-population table's evidence is measured against. Others use the base rate."""
+    """What the table's evidence is measured against, unless that is the base rate."""
     rates: Floats
     """(cells, classes): after shrinkage, and never 0 or 1."""
     strength: float
-    """How many people the prior is worth."""
+    """How many people the prior is worth, if the table has sample sizes."""
+    floor: float
+    """How far its rates are kept from 0 and 1."""
     margins: Mapping[Keys, Floats]
     """(cells, classes) for each set of keys shared with another table: the evidence of those keys alone."""
 
@@ -33,20 +40,38 @@ class Prepared:
         return None if self.table.sizes is None else self.table.sizes + self.strength
 
 
-def prepare(tables: Sequence[Table], whole: Sequence[bool], base: Floats) -> tuple[Prepared, ...]:
-    own = [own_base_rate(table) if is_whole else None for table, is_whole in zip(tables, whole, strict=True)]
-    own = [None if rates is None else off_zero(rates) for rates in own]
-    shrinker = _Shrinker(tables, [base if rates is None else rates for rates in own])
+def prepare(
+    steadied: Sequence[Steadied], base: BaseRate, people: Profiles, typical: float
+) -> tuple[Prepared, ...]:
+    """`typical` says how far the list may stand in for the counts that a table lacks."""
+    tables = [each.table for each in steadied]
+    own = base.references()
+    populations = [_population(table, people, index, typical) for index, table in enumerate(tables)]
+    shrinker = _Shrinker(steadied, [base.rates if rates is None else rates for rates in own], populations)
     overlap = Overlap(tables)
-    return tuple(
-        Prepared(
-            table,
-            own[index],
-            *shrinker.shrink(table),
-            margins={keys: shrinker.margin(table, keys) for keys in overlap.shared_margins(index)},
-        )
-        for index, table in enumerate(tables)
-    )
+    prepared = []
+    for index, each in enumerate(steadied):
+        rates, strength = shrinker.shrink(each.table)
+        margins = {keys: shrinker.margin(each.table, keys) for keys in overlap.shared_margins(index)}
+        if each.published.sizes is None:
+            prepared.append(Prepared(each.published, own[index], rates, 0.0, each.floor, margins))
+        else:
+            prepared.append(Prepared(each.table, own[index], rates, strength, each.floor, margins))
+    return tuple(prepared)
+
+
+def _population(table: Table, people: Profiles, index: int, typical: float) -> Floats:
+    """The people in each cell, for adding a table up to its margins."""
+    guess = people_in_cells(table)
+    if table.counts is not None or len(table.keys) == 1 or not typical:
+        return guess
+    visits = people.by_cell(index, len(guess))
+    # Cells that few people visit are filled out as if the keys were unrelated.
+    unrelated = np.prod([np.bincount(codes, visits + 0.1)[codes] for codes in table.cells.T], axis=0)
+    listed = (visits + normalise(unrelated) * (SHORT_LIST + 2 * len(guess))) * (guess > 0)
+    # Choosing people on the shared key leaves its margin right, so some doubt about the list does no harm.
+    trust = min(2 * typical, 1)
+    return trust * normalise(listed) + (1 - trust) * normalise(guess)
 
 
 def coarser_places(table: Table, tables: Sequence[Table]) -> list[Table]:
@@ -60,22 +85,43 @@ def coarser_places(table: Table, tables: Sequence[Table]) -> list[Table]:
 class _Shrinker:
     """Shrinks tables and their margins, coarsest first. A margin bears its table's name."""
 
-    def __init__(self, tables: Sequence[Table], references: Sequence[Floats]) -> None:
-        self._tables = tables
-        self._references = {table.name: rates for table, rates in zip(tables, references, strict=True)}
+    def __init__(
+        self, steadied: Sequence[Steadied], references: Sequence[Floats], populations: Sequence[Floats]
+    ) -> None:
+        self._tables = [each.table for each in steadied]
+        names = [table.name for table in self._tables]
+        self._references = dict(zip(names, references, strict=True))
+        self._floors = {each.table.name: each.floor for each in steadied}
+        self._populations = dict(zip(self._tables, populations, strict=True))
         self._done: dict[Table, tuple[Floats, float]] = {}
 
     def shrink(self, table: Table) -> tuple[Floats, float]:
+        floor = self._floors[table.name]
         if table.sizes is None or table.regions is not None:
-            return off_zero(table.rates), 0.0
+            return off_zero(table.rates, floor), 0.0
         if table not in self._done:
-            priors = off_zero(shifted(self._references[table.name], self._coarser_evidence(table)))
-            strength = self._within_places(table, prior_strength(table.rates, table.sizes, priors))
-            self._done[table] = off_zero(blend(table.rates, table.sizes, priors, strength)), strength
+            priors = self._priors(table)
+            seen = slice(None) if table.suppressed is None else ~table.suppressed
+            strength = self._within_places(
+                table, prior_strength(table.rates[seen], table.sizes[seen], priors[seen])
+            )
+            self._done[table] = off_zero(blend(table.rates, table.sizes, priors, strength), floor), strength
         return self._done[table]
 
     def margin(self, table: Table, keys: Keys) -> Floats:
         return self._evidence_from(table, self._margins(table, keys, pooling=True))
+
+    def _priors(self, table: Table) -> Floats:
+        """What each cell is pulled toward. One town's small precincts are like that town, not like the nation."""
+        assert table.sizes is not None
+        priors = off_zero(shifted(self._references[table.name], self._coarser_evidence(table)))
+        part = left_out(table)
+        if not part or len(priors) == 1:
+            return priors
+        shares = normalise(people_in_cells(table))
+        expected, sample = shares @ priors, 1 / (shares**2 @ (1 / table.sizes))
+        found = blend((shares @ table.rates)[None, :], np.array([sample]), expected, _PEOPLE_OF_A_GUESS)[0]
+        return off_zero(shifted(priors, part * np.log(found / expected)))
 
     def _coarser_evidence(self, table: Table) -> Floats:
         if len(table.keys) == 1:
@@ -96,8 +142,10 @@ class _Shrinker:
         separate = [other for other in self._tables if frozenset(other.keys) == keys]
         yield from (found for found in [totals[0], *separate, *totals[1:]] if found is not None)
         if pooling:
-            yield from (pooled(t, keys) for t in larger if t.counts is not None and covers_everyone(t, keys))
-            yield pooled(table, keys)
+            counted = [t for t in larger if t.counts is not None and is_whole(left_out(t, except_keys=keys))]
+            for other in [*counted, table]:
+                known = self._populations.get(other)
+                yield pooled(other, keys, people_in_cells(other) if known is None else known)
 
     def _evidence_from(self, table: Table, candidates: Iterator[Table]) -> Floats:
         """For each cell, the evidence of the first candidate that holds it; none if none does."""
@@ -127,8 +175,3 @@ class _Shrinker:
         reference = self._references[table.name]
         distances = ((self.shrink(table)[0] - reference) ** 2 / reference).sum(axis=1)
         return float(np.average(distances, weights=people_in_cells(table))) / (len(reference) - 1)
-
-
-def blend(rates: Floats, sizes: Floats, priors: Floats, strength: float) -> Floats:
-    """The posterior mean of each cell."""
-    return rates + (priors - rates) * (strength / (sizes + strength))[:, None]

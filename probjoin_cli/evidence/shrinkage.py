@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from probjoin_cli.arrays import Floats
+from probjoin_cli.arrays import Floats, Ints
 
 # Before seeing a table, its prior is worth about 50 people, give or take a factor of e^1.5.
 # This decides only where there are too few cells to tell.
@@ -17,10 +17,8 @@ def prior_strength(rates: Floats, sizes: Floats, priors: Floats) -> float:
 
     `rates` and `priors` are (cells, classes); `sizes` is (cells,).
     """
-    if len(sizes) > _MOST_CELLS:
-        # Multiples of the golden ratio spread evenly, and keep step with no period in the keys.
-        some = (np.arange(_MOST_CELLS) * (5**0.5 - 1) / 2 % 1 * len(sizes)).astype(int)
-        rates, sizes, priors = rates[some], sizes[some], priors[some]
+    some = some_cells(len(sizes))
+    rates, sizes, priors = rates[some], sizes[some], priors[some]
     seen = rates * sizes[:, None]
 
     @cache
@@ -35,6 +33,32 @@ def prior_strength(rates: Floats, sizes: Floats, priors: Floats) -> float:
     below, middle, above = cost(best - step), cost(best), cost(best + step)
     curve = below - 2 * middle + above
     return float(np.exp(best + step * np.clip((below - above) / (2 * curve) if curve > 0 else 0, -1, 1)))
+
+
+def typical_strength(rates: Floats, sizes: Floats, means: Floats) -> float:
+    """A quick estimate of the same m, by moments, where every cell has one prior."""
+    noise = (1 / np.maximum(sizes, 1)).mean()
+    spread = ((rates - means) ** 2).mean(axis=0).sum() / (means * (1 - means)).sum()
+    return 1 / float(np.clip((spread - noise) / (1.001 - noise), 0.05 * spread + 1e-12, 0.9)) - 1
+
+
+def blend(rates: Floats, sizes: Floats, priors: Floats, strength: float) -> Floats:
+    """The posterior mean of each cell."""
+    return rates + (priors - rates) * (strength / (sizes + strength))[:, None]
+
+
+def chance_of_none(sizes: Floats, means: Floats, strengths: Floats) -> Floats:
+    """The beta-binomial probability that nobody in a sample has the outcome."""
+    start, end = strengths * (1 - means), strengths
+    return np.exp(_log_rising(start, sizes) - _log_rising(end, sizes))
+
+
+def some_cells(cells: int) -> Ints:
+    """All of a small table's cells, or enough of a large one's."""
+    if cells <= _MOST_CELLS:
+        return np.arange(cells)
+    # Multiples of the golden ratio spread evenly, and keep step with no period in the keys.
+    return (np.arange(_MOST_CELLS) * (5**0.5 - 1) / 2 % 1 * cells).astype(int)
 
 
 def _log_rising(start: Floats, steps: Floats) -> Floats:

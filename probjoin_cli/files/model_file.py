@@ -9,19 +9,19 @@ import numpy as np
 
 from probjoin_cli.arrays import Floats
 from probjoin_cli.errors import DataError
-from probjoin_cli.evidence.base_rate import BaseRate
+from probjoin_cli.evidence.base_rate import BaseRate, Overall, as_stated
 from probjoin_cli.evidence.lookup import Lookup
 from probjoin_cli.evidence.prepare import Prepared
 from probjoin_cli.files.output import atomic_output
 from probjoin_cli.files.streams import read_text
 from probjoin_cli.join import Matching
 from probjoin_cli.model import Model
-from probjoin_cli.probability import off_zero
+from probjoin_cli.probability import FLOOR, off_zero
 from probjoin_cli.tables import Table
 from probjoin_cli.version import __version__
 
 FORMAT = "probjoin model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _BODY = '"model": '
 
 
@@ -57,10 +57,12 @@ def load_model(path: str) -> Model:
     intact = checksum == _hash(text.partition(_BODY)[2][:-2]) or checksum == _hash(
         _compact(stored.get("model"))
     )
-    if version != FORMAT_VERSION or not intact:
+    if version not in range(1, FORMAT_VERSION + 1) or not intact:
         raise damaged
     try:
-        return _model_from_json(stored["model"])
+        return _model_from_json(
+            stored["model"] if version == FORMAT_VERSION else _from_version_1(stored["model"])
+        )
     except (KeyError, TypeError, ValueError, AttributeError):
         raise damaged from None
 
@@ -81,10 +83,12 @@ def _model_to_json(model: Model) -> dict[str, Any]:
             "rates": _list(model.base.rates),
             "source": model.base.source,
             "tables": model.base.tables,
+            "list_selected": model.base.selected,
         },
         "estimator": {"name": model.estimator_name, "parameters": model.parameters},
         "weights": model.weights,
         "shift": _list(model.shift),
+        "level_error": _list(model.level_error),
         "diagnostics": model.diagnostics,
         "defaults": model.defaults,
         "matching": {
@@ -95,34 +99,55 @@ def _model_to_json(model: Model) -> dict[str, Any]:
         "tables": [
             {
                 **_table_to_json(each.table),
+                "overall": {
+                    "rates": _list(overall.rates),
+                    "source": overall.source,
+                    "left_out": overall.left_out,
+                },
                 "own_base_rate": _list(each.own_base),
                 "prior_strength": each.strength,
-                "shrunk_rates": _list(each.rates) if each.strength else None,
+                "floor": each.floor,
+                "shrunk_rates": None
+                if np.array_equal(each.rates, off_zero(each.table.rates, each.floor))
+                else _list(each.rates),
                 "shared_margins": [[sorted(keys), _list(values)] for keys, values in each.margins.items()],
             }
-            for each in model.prepared
+            for each, overall in zip(model.prepared, model.base.overall, strict=True)
         ],
     }
 
 
 def _model_from_json(body: dict[str, Any]) -> Model:
     base, matching = body["base_rate"], body["matching"]
-    prepared = []
+    prepared, overall = [], []
     for stored in body["tables"]:
         table = _table_from_json(stored, tuple(body["classes"]))
         shrunk = _array(stored["shrunk_rates"])
+        found = stored["overall"]
+        overall.append(
+            Overall(np.array(found["rates"]), found["source"], found["left_out"])
+            if found
+            else as_stated(table)
+        )
         prepared.append(
             Prepared(
                 table,
                 _array(stored["own_base_rate"]),
-                off_zero(table.rates) if shrunk is None else shrunk,
+                off_zero(table.rates, stored["floor"]) if shrunk is None else shrunk,
                 stored["prior_strength"],
+                stored["floor"],
                 {frozenset(keys): np.array(values).T for keys, values in stored["shared_margins"]},
             )
         )
     return Model(
         Lookup(prepared, np.array(base["rates"])),
-        BaseRate(np.array(base["rates"]), base["source"], tuple(base["tables"])),
+        BaseRate(
+            np.array(base["rates"]),
+            base["source"],
+            tuple(base["tables"]),
+            tuple(overall),
+            base["list_selected"],
+        ),
         Matching(
             matching["columns"],
             matching["as_of"] and date.fromisoformat(matching["as_of"]),
@@ -132,9 +157,22 @@ def _model_from_json(body: dict[str, Any]) -> Model:
         body["estimator"]["parameters"],
         body["weights"],
         _array(body["shift"]),
+        _array(body["level_error"]),
         body["diagnostics"],
         body["defaults"],
     )
+
+
+def _from_version_1(body: dict[str, Any]) -> dict[str, Any]:
+    """Only adds and rearranges: every stored number that enters a score is kept as it is."""
+    body["level_error"] = body["base_rate"]["list_selected"] = None
+    for table in body["tables"]:
+        table |= {"overall": None, "floor": FLOOR}
+    if body["estimator"]["name"] in ("decorrelated", "learned", "raked"):
+        parameters = body["estimator"]["parameters"]
+        fits = [{**fit, "groups": [[table] for table in fit["tables"]]} for fit in parameters["patterns"]]
+        parameters |= {"patterns": [], "sources": fits}
+    return body
 
 
 def _table_to_json(table: Table) -> dict[str, Any]:
@@ -150,6 +188,7 @@ def _table_to_json(table: Table) -> dict[str, Any]:
         "counts": _list(table.counts),
         "sizes": _list(table.sizes),
         "regions": _list(table.regions),
+        "suppressed": None if table.suppressed is None else np.flatnonzero(table.suppressed).tolist(),
         "totals": [_table_to_json(margin) for margin in table.margins],
     }
 
@@ -168,6 +207,7 @@ def _table_from_json(stored: dict[str, Any], classes: tuple[str, ...]) -> Table:
         margins=tuple(_table_from_json(margin, classes) for margin in stored["totals"]),
         aliases=stored["aliases"],
         regions=None if stored["regions"] is None else np.array(stored["regions"], dtype=np.intp),
+        suppressed=np.isin(np.arange(len(rates)), stored["suppressed"]) if stored.get("suppressed") else None,
         file=stored["file"],
         sha256=stored["sha256"],
     )

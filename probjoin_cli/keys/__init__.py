@@ -2,7 +2,7 @@
 
 from probjoin_cli.keys.age import Age
 from probjoin_cli.keys.label import Kind, Label
-from probjoin_cli.keys.places import County, State, Tract, Zip
+from probjoin_cli.keys.places import County, Locality, State, Tract, Zip, is_locality
 from probjoin_cli.keys.sex import Sex
 from probjoin_cli.keys.surname import Surname
 
@@ -15,8 +15,8 @@ KINDS: dict[str, Kind] = {
     "tract": Tract(),
     "zip": Zip(),
 }
-_ANY_OTHER = Label()
+_LOCALITY, _ANY_OTHER = Locality(), Label()
 
 
 def kind_of(key: str) -> Kind:
-    return KINDS.get(key, _ANY_OTHER)
+    return KINDS.get(key) or (_LOCALITY if is_locality(key) else _ANY_OTHER)

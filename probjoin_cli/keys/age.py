@@ -4,19 +4,24 @@ import math
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import compress
 
 import numpy as np
 
-from probjoin_cli.arrays import Bools, Ints
+from probjoin_cli.arrays import Bools, Floats, Ints
 from probjoin_cli.keys.bands import read_band
 from probjoin_cli.keys.label import Index, Kind, tidy
 
 OLDEST = 125
 _ADULTS = range(25, 65)
 _NO_AGES = range(0)
+# The outline of the US population in 2020, from CDC WONDER: level up to 62, then thinning evenly.
+_PEOPLE_BY_AGE = np.interp(np.arange(OLDEST + 1), [62, 92], [1, 0])
 
 
 class Age(Kind):
+    unevenness = 0.5
+
     def standardise(self, text: str) -> str:
         label = tidy(text)
         ages = _ages(label)
@@ -35,11 +40,21 @@ class Age(Kind):
     def is_total(self, text: str) -> bool:
         return super().is_total(text) or bool(re.fullmatch(r"(total,? )?all (ages|age groups)", tidy(text)))
 
-    def covers_everyone(self, levels: Sequence[str]) -> bool:
+    def left_out(self, levels: Sequence[str]) -> float:
         """Surveys start at 15, 18 or 21 and some stop at 64, so only the years between must be there."""
         covered = {age for level in levels for age in _ages(level)}
+        if not covered:
+            return super().left_out(levels)
         # A few single years may be missing where cells were too small to publish.
-        return len(covered.intersection(_ADULTS)) >= 0.8 * len(_ADULTS) if covered else len(levels) > 1
+        return float(np.interp(len(covered.intersection(_ADULTS)) / len(_ADULTS), [0.5, 0.95], [1, 0]))
+
+    def usual_sizes(self, levels: Sequence[str]) -> Floats:
+        spans = list(map(_ages, levels))
+        if not any(spans):
+            return super().usual_sizes(levels)
+        # "Under 30" leaves children out in one table, and holds them in another.
+        halved = [(span.start == 0 and span.stop > 20) * _PEOPLE_BY_AGE[:18].sum() / 2 for span in spans]
+        return np.array([_PEOPLE_BY_AGE[span.start : span.stop].sum() for span in spans]) - halved + 0.01
 
     def index(self, levels: Sequence[str]) -> Index:
         """A slot for each year of age, then one for each level, for people whose age is itself a band."""
@@ -74,6 +89,21 @@ def holds_another(levels: Sequence[str]) -> Bools:
     return np.asarray(
         ((starts[:, None] <= starts) & (stops <= stops[:, None]) & (starts < stops)).sum(axis=1) > 1
     )
+
+
+def single_years(levels: Sequence[str]) -> Ints:
+    """Each level's age, or -1 for a band of several years."""
+    return np.array([span[0] if len(span) == 1 else -1 for span in map(_ages, levels)])
+
+
+def in_long_runs(levels: Sequence[str], marked: Bools, years: int) -> Bools:
+    """Which marked bands lie in a stretch of so many years of age in which every band is marked."""
+    spans = list(map(_ages, levels))
+    inside = {age for span in compress(spans, marked) for age in span}
+    inside -= {age for span in compress(spans, ~marked) for age in span}
+    stretches = (set(range(start, start + years)) for start in inside)
+    in_runs = set().union(*filter(inside.issuperset, stretches))
+    return np.array([bool(span) and span.start in in_runs for span in spans])
 
 
 @lru_cache(maxsize=4096)

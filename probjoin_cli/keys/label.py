@@ -11,7 +11,7 @@ from operator import not_
 
 import numpy as np
 
-from probjoin_cli.arrays import Ints
+from probjoin_cli.arrays import Floats, Ints
 from probjoin_cli.keys.bands import read_band
 from probjoin_cli.numerals import read_number
 from probjoin_cli.people import Shorten
@@ -55,6 +55,10 @@ class Kind:
     plain = re.compile("(?!)")
     """Texts that are already standard labels, and no totals. Long tables are mostly made of them."""
     shorten: Shorten | None = None
+    long_tailed = False
+    """Whether most labels are so rare that any list leaves them out."""
+    unevenness = 1.0
+    """How far real sizes stray from `usual_sizes`, as a share of the variance for labels that say nothing."""
 
     def standardise(self, text: str) -> str:
         """One spelling for all the ways to write a label. A blank is the empty text."""
@@ -71,8 +75,13 @@ class Kind:
     def is_total(self, text: str) -> bool:
         return bool(_TOTAL.fullmatch(tidy(text).strip(".:*")))
 
-    def covers_everyone(self, levels: Sequence[str]) -> bool:
-        return len(levels) > 1
+    def left_out(self, levels: Sequence[str]) -> float:
+        """How far these labels fall short of the whole population: 0 for everyone, 1 for a small part."""
+        return float(len(levels) < 2)
+
+    def usual_sizes(self, levels: Sequence[str]) -> Floats:
+        """A guess at how many people have each label, on any scale, for a table without counts."""
+        return np.ones(len(levels))
 
     def spellings(self, label: str) -> Iterator[str]:
         """Other labels to try, in order, for a person whose own is not in the table."""

@@ -1,13 +1,14 @@
 """US places. Labels from other countries match as any label does."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
-from probjoin_cli.arrays import Bytes, Ints
-from probjoin_cli.keys.label import Kind, tidy, without_accents
-from probjoin_cli.keys.us_states import BY_FIPS, BY_NAME, BY_ZIP_PREFIX
+from probjoin_cli.arrays import Bytes, Floats, Ints
+from probjoin_cli.keys.label import Kind, Label, tidy, without_accents
+from probjoin_cli.keys.us_states import BY_FIPS, BY_NAME, BY_ZIP_PREFIX, PEOPLE
 
 NESTING = ("tract", "zip", "county", "state")
 """Finest first."""
@@ -18,7 +19,14 @@ _NATION = re.compile(
 _GEO_ID = re.compile(r"^(\d{3}[0-9a-z]{2,4}us|(zcta5?|zip( code)?) ?|'|=\")|\"$")
 _ZIP = re.compile(r"(\d{3,5})(?: ?[- ] ?(?:\d{4})?)?|(\d{4,5})\d{4}")
 _COUNTY_WORD = re.compile(r" (county|co|parish|borough|city and borough|census area|municipio|municipality)$")
-_MANY_STATES = 25
+_FEW_STATES, _ALL_STATES = 3, 48
+_LOCALITY = re.compile(
+    r"(voting|voter|election|council|city|school|house|senate|congressional|police|census|home)?"
+    r"(precinct|pct|vtd|ward|district|division|turf|pollingplace|constituency|riding|neighbou?rhood"
+    r"|community(area)?|town(ship)?|village|city|municipality|borough|parish|place|locality|block(group)?"
+    r"|school|campus|clinic|hospital|facility|site|store|branch|zone)"
+    r"(name|code|id|no|num|number)?"
+)
 
 
 def is_nation(text: str) -> bool:
@@ -26,14 +34,44 @@ def is_nation(text: str) -> bool:
 
 
 class _Place(Kind):
+    unevenness = 0.4
+    enough_for_a_state = 1
+    """A table with fewer of a state's places covers it only in part."""
+
     def is_total(self, text: str) -> bool:
         return not text.isdigit() and (super().is_total(text) or is_nation(text))
 
     def state_of(self, label: str) -> str | None:
         raise NotImplementedError
 
-    def covers_everyone(self, levels: Sequence[str]) -> bool:
-        return len(set(map(self.state_of, levels[:: len(levels) // 2000 + 1])) - {None}) >= _MANY_STATES
+    def left_out(self, levels: Sequence[str]) -> float:
+        step = len(levels) // 4000 + 1
+        places = Counter(filter(None, map(self.state_of, levels[::step])))
+        states = sum(min(count * step / self.enough_for_a_state, 1) for count in places.values())
+        return float(np.interp(states, [_FEW_STATES, _ALL_STATES], [1, 0]))
+
+    def usual_sizes(self, levels: Sequence[str]) -> Floats:
+        """A state's people are shared equally among its places."""
+        states = list(map(self.state_of, levels))
+        places = Counter(states)
+        sizes: dict[str | None, float] = {
+            state: PEOPLE[state] / max(count, self.enough_for_a_state)
+            for state, count in places.items()
+            if state in PEOPLE
+        }
+        elsewhere = min(sizes.values(), default=1.0)
+        return np.array([sizes.get(state, elsewhere) for state in states])
+
+
+class Locality(Label):
+    """Precincts, wards and the like. Their tables are nearly always of one town or state."""
+
+    def left_out(self, levels: Sequence[str]) -> float:
+        return 1.0
+
+
+def is_locality(key: str) -> bool:
+    return bool(_LOCALITY.fullmatch(key))
 
 
 def _without_plus_four(starts: Bytes, lengths: Ints) -> Ints:
@@ -48,6 +86,7 @@ def _without_plus_four(starts: Bytes, lengths: Ints) -> Ints:
 class Zip(_Place):
     plain = re.compile("[0-9]{5}")
     shorten = staticmethod(_without_plus_four)
+    enough_for_a_state = 10
 
     def standardise(self, text: str) -> str:
         label = _GEO_ID.sub("", tidy(text))
@@ -62,6 +101,8 @@ class Zip(_Place):
 
 
 class State(_Place):
+    unevenness = 0.1
+
     def standardise(self, text: str) -> str:
         """The state may end a longer name, as in `Cook County, Illinois`."""
         label = _GEO_ID.sub("", tidy(text))
@@ -77,6 +118,8 @@ class State(_Place):
 
 
 class County(_Place):
+    enough_for_a_state = 3
+
     def standardise(self, text: str) -> str:
         """Five digits, three digits within a state, or a name: `cook`, or `cook, IL`."""
         label = _GEO_ID.sub("", tidy(text))
@@ -96,6 +139,8 @@ class County(_Place):
 
 
 class Tract(_Place):
+    enough_for_a_state = 10
+
     def standardise(self, text: str) -> str:
         label = _GEO_ID.sub("", tidy(text))
         return label.zfill(11) if len(label) == 10 and label.isdigit() else label

@@ -1,6 +1,9 @@
 import re
 from collections.abc import Sequence
 
+import numpy as np
+
+from probjoin_cli.arrays import Floats
 from probjoin_cli.keys.label import Kind, tidy
 
 _MALE = "m male males man men boy boys männlich mann männer homme hommes masculin hombre hombres masculino"
@@ -15,6 +18,8 @@ _BOTH = ("both", "both sexes", "all sexes", "all genders", "persons", "t", "btsx
 class Sex(Kind):
     """Other labels, such as X or a numeric code, match only themselves."""
 
+    unevenness = 0.015
+
     def standardise(self, text: str) -> str:
         label = tidy(text)
         return _SEXES.get(label.strip("."), label)
@@ -25,6 +30,9 @@ class Sex(Kind):
     def is_total(self, text: str) -> bool:
         return super().is_total(text) or tidy(text) in _BOTH
 
-    def covers_everyone(self, levels: Sequence[str]) -> bool:
+    def left_out(self, levels: Sequence[str]) -> float:
         sexes = {name for level in levels for name in level.split("|")} & {"male", "female"}
-        return len(sexes) != 1 and len(levels) > 1
+        return float(len(sexes) == 1 or len(levels) < 2)
+
+    def usual_sizes(self, levels: Sequence[str]) -> Floats:
+        return np.array([1.0 if "male" in level else 0.02 for level in levels])

@@ -8,10 +8,12 @@ from probjoin_cli.keys.label import Kind, tidy, without_accents
 _SUFFIX = re.compile(r"(?: (?:JR|SR|JUNIOR|SENIOR|II|III|IV|V|ND|RD|TH|MD|PHD|ESQ))+$")
 _LETTERS_WITH_STROKES = str.maketrans({"Ø": "O", "Ł": "L", "Đ": "D", "Æ": "AE", "Œ": "OE"})
 _REST = "ALLOTHERNAMES"
+_MANY_NAMES = 1500
 
 
 class Surname(Kind):
     plain = re.compile("(?!TOTAL$)[A-Z]+")
+    long_tailed = True
 
     def standardise(self, text: str) -> str:
         """Spaces and hyphens are kept here, because they show where a suffix or a second name starts."""
@@ -27,8 +29,8 @@ class Surname(Kind):
         """ALL, OVERALL and US are surnames."""
         return text.strip().lower() in ("total", "grand total", "all names", "all surnames")
 
-    def covers_everyone(self, levels: Sequence[str]) -> bool:
-        return len(levels) >= 1000 or _REST in levels
+    def left_out(self, levels: Sequence[str]) -> float:
+        return 0.0 if _REST in levels else max(1 - len(levels) / _MANY_NAMES, 0.0)
 
     def spellings(self, label: str) -> Iterator[str]:
         """The whole name, then without a suffix, then each half of a hyphenated one."""

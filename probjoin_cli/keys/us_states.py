@@ -28,3 +28,10 @@ BY_ZIP_PREFIX = {
     if span != "-"
     for prefix in range(int(span[:3]), int(span[-3:]) + 1)
 }
+
+# In hundreds of thousands, from table S1701 of the Census Bureau's 2022 American Community Survey.
+_PEOPLE = """\
+AL=49 AK=7 AZ=70 AR=29 CA=386 CO=57 CT=35 DE=10 DC=6 FL=212 GA=105 HI=14 ID=18 IL=125 IN=66 IA=31 KS=28
+KY=44 LA=45 ME=13 MD=60 MA=68 MI=98 MN=56 MS=29 MO=60 MT=11 NE=19 NV=31 NH=13 NJ=91 NM=21 NY=195 NC=102 ND=8
+OH=115 OK=38 OR=41 PA=126 RI=11 SC=50 SD=9 TN=68 TX=286 UT=32 VT=6 VA=84 WA=76 WV=17 WI=57 WY=6 PR=32"""
+PEOPLE = {entry[:2]: int(entry[3:]) for entry in _PEOPLE.split()}

@@ -1,26 +1,30 @@
 """How each table was read, and how well a list matches them. Every problem is reported, not just the first."""
 
+from dataclasses import replace
 from typing import Any
 
 from probjoin_cli.errors import DataError
-from probjoin_cli.evidence.base_rate import (
-    BaseRate,
-    choose_base_rate,
-    disagreement,
-    own_base_rate,
-    refuse_impossible,
-    whole_population,
-)
+from probjoin_cli.estimators import DEFAULT, estimator_named
+from probjoin_cli.evidence.base_rate import as_stated
 from probjoin_cli.files.stats import Sources, survey_stats
 from probjoin_cli.files.stats.reading import Reading
-from probjoin_cli.join import Join, Matching, Misses, available_keys, settle_dates
+from probjoin_cli.join import Matching, available_keys, settle_dates
 from probjoin_cli.join.columns import require_columns
 from probjoin_cli.known import Known
 from probjoin_cli.model import Model
-from probjoin_cli.people import Batch, People
-from probjoin_cli.reports.run import matches, shortfall, unmatched_warnings
-from probjoin_cli.scoring.job import with_defaults
-from probjoin_cli.scoring.settings import Settings, rates_by_class
+from probjoin_cli.people import People
+from probjoin_cli.reports.run import (
+    describe_base_rate,
+    describe_overall,
+    matches,
+    shortfall,
+    unmatched_warnings,
+)
+from probjoin_cli.scoring.fitting import Summariser, check_settings, fit_summary, summarise, tables_for
+from probjoin_cli.scoring.job import Job, with_defaults
+from probjoin_cli.scoring.matcher import Matcher
+from probjoin_cli.scoring.scorer import Tally
+from probjoin_cli.scoring.settings import Settings
 from probjoin_cli.tables import Table
 
 _CELLS_SHOWN = 5
@@ -35,28 +39,27 @@ class Check:
         self._people: int | None = None
         settled: tuple[Settings, Matching] | None = self._passes(with_defaults, chosen, source)
         self._settings, self._matching = settled or with_defaults(chosen, [])
+        self._model = source if isinstance(source, Model) else None
+        readings = [] if isinstance(source, Model) else self._read(source, people)
         if isinstance(source, Model):
-            self._tables, readings = source.tables, []
-            self._base: BaseRate | None = source.base
-        else:
-            readings = self._read(source, people)
-            self._base = self._base_rate() if self._tables else None
-        whole = whole_population(self._tables)
-        self._reports = {
-            table.name: _describe(table, each) for table, each in zip(self._tables, whole, strict=True)
-        }
+            self._tables = source.tables
+        self._reports = {table.name: _describe(table) for table in self._tables}
         for reading in readings:
             self._reports[reading.table.name] |= _describe_reading(reading)
-        if people is not None:
+        if people is not None and self._tables:
             self._match(people)
+        if self._model is None and self._tables:
+            self._model = self._passes(self._fit, self._tables, None, None)
+        if self._model is not None:
+            for table, overall in zip(self._model.tables, self._model.base.overall, strict=True):
+                self._reports[table.name] |= describe_overall(table, overall)
 
     def as_json(self) -> dict[str, Any]:
-        base = self._base
+        unknown = dict.fromkeys(("base_rate", "base_rate_source", "base_rate_origin", "list_looks_selected"))
         return {
             "ok": not self.problems and not self.shortfall,
             "people": self._people,
-            "base_rate": base and self._tables[0].by_class(base.rates),
-            "base_rate_origin": base and base.origin,
+            **(describe_base_rate(self._model) if self._model else unknown),
             "tables": list(self._reports.values()),
             "ignored": self._ignored,
             "warnings": self.warnings,
@@ -67,56 +70,54 @@ class Check:
         has_key = None if people is None else available_keys(people.header, self._matching)
         stats = survey_stats(sources, has_key, self._settings.classes)
         self.problems = list(dict.fromkeys(self.problems + stats.problems))
-        self._tables, self.warnings, self._ignored = stats.tables, stats.warnings, stats.ignored
+        self._tables = tables_for(estimator_named(self._settings.estimator or DEFAULT), stats.tables)
+        self.warnings, self._ignored = stats.warnings, stats.ignored
         return stats.readings
 
-    def _base_rate(self) -> BaseRate:
-        tables, given = self._tables, self._settings.base_rate
-        whole = whole_population(tables)
-        self.warnings += disagreement(
-            [table for table, is_whole in zip(tables, whole, strict=True) if is_whole]
-        )
-        if given is None:
-            return choose_base_rate(tables, whole, None)
-        base = BaseRate(rates_by_class(given, tables[0].classes, "--base-rate"), "given")
-        try:
-            refuse_impossible(base, tables, whole)
-        except DataError as error:
-            self.problems.append(str(error))
-        return base
+    def _fit(self, tables: list[Table], people: People | None, matcher: Matcher | None) -> Model:
+        settings = replace(self._settings, weights=None)
+        estimator = estimator_named(settings.estimator or DEFAULT)
+        if people is None or matcher is None:
+            settings = replace(settings, estimator=settings.estimator if estimator.textbook else None)
+            summary = Summariser(tables, estimator).total([])
+        else:
+            summary = summarise(people, matcher, estimator)
+        check_settings(tables, settings)
+        model, warnings = fit_summary(tables, summary, settings)
+        self.warnings += warnings
+        return model
 
     def _match(self, people: People) -> None:
-        matching = self._matching
+        matching, known = self._matching, self._settings.known
         tables = [
             each for each in self._tables if self._passes(require_columns, each, people.header, matching)
         ]
-        known = None
-        if self._settings.known and self._tables:
-            known = self._passes(Known, people.header, self._settings.known, self._tables[0].classes)
-        if (matching := self._passes(settle_dates, people, tables, matching)) is None:
+        if known and not self._passes(self._read_known, people, known):
+            known = None
+        if not tables or (matching := self._passes(settle_dates, people, tables, matching)) is None:
             return
-        join = Join(tables, people.header, matching)
-        unreadable: list[str] = []
-
-        def count(batch: Batch) -> Misses:
-            outcomes = None
-            try:
-                outcomes = known.outcomes(batch) >= 0 if known else None
-            except DataError as error:
-                unreadable.append(str(error))
-            return join.misses(batch, join.cells(batch), outcomes)
-
-        columns = [*join.columns, *([known.column] if known else [])]
-        misses = self._passes(sum, people.map(count, columns), join.no_misses())
-        self.problems += unreadable[:1]
-        if misses is None:
+        if self._model is not None and len(tables) < len(self._tables):
             return
-        self._people = misses.people
+        matcher = Matcher(tables, people.header, matching, known)
+        self._model = self._model or self._passes(self._fit, tables, people, matcher)
+        if self._model is None:
+            return
+        tally = self._passes(Tally(Job(people, self._model, matcher, self._settings, ())).read_list)
+        if tally is None:
+            return
+        self._people = tally.misses.people
         for index, table in enumerate(tables):
-            columns_used = {key: people.header[join.bound[key].place].strip() for key in table.keys}
-            self._reports[table.name] |= {"person_columns": columns_used, **matches(misses, index)}
-        self.warnings += [] if self._settings.min_match else unmatched_warnings(tables, misses)
-        self.shortfall = shortfall(tables, misses, self._settings.min_match)
+            columns_used = {key: people.header[matcher.join.bound[key].place].strip() for key in table.keys}
+            self._reports[table.name] |= {"person_columns": columns_used, **matches(tally.misses, index)}
+        self.warnings += tally.agreement.warnings(self._model)
+        self.warnings += [] if self._settings.min_match else unmatched_warnings(tables, tally.misses)
+        self.shortfall = shortfall(tables, tally.misses, self._settings.min_match)
+
+    def _read_known(self, people: People, name: str) -> bool:
+        known = Known(people.header, name, self._tables[0].classes)
+        for _ in people.map(known.outcomes, [known.column], again=True):
+            pass
+        return True
 
     def _passes(self, step: Any, *arguments: Any) -> Any:
         """The step's result, or None after noting its problem."""
@@ -128,8 +129,10 @@ class Check:
             return None
 
 
-def _describe(table: Table, is_whole: bool) -> dict[str, Any]:
-    base = own_base_rate(table)
+def _describe(whole: Table) -> dict[str, Any]:
+    table, pooled = whole.as_published(), None
+    if whole.suppressed is not None:
+        pooled = whole.by_class(whole.rates[whole.suppressed][0])
     first = [
         {
             "key": dict(zip(table.keys, table.labels(cell), strict=True)),
@@ -146,13 +149,9 @@ def _describe(table: Table, is_whole: bool) -> dict[str, Any]:
         "keys": list(table.keys),
         "cells": len(table.rates),
         "first_cells": first,
-        "covers_everyone": is_whole,
-        "base_rate": table.by_class(table.rates.mean(axis=0) if base is None else base),
-        "base_rate_source": "plain mean"
-        if base is None
-        else "Total row"
-        if table.margin(frozenset())
-        else "counts",
+        "suppressed_cells": len(whole.rates) - len(table.rates),
+        "suppressed_rate": pooled,
+        **describe_overall(table, as_stated(whole)),
     }
 
 
@@ -160,6 +159,7 @@ def _describe_reading(reading: Reading) -> dict[str, Any]:
     return {
         "toml": reading.spec.as_toml(),
         "missing_cells": reading.missing_count,
+        "suppressed_rate_source": reading.suppressed_from,
         "first_missing": reading.missing,
         "left_out": reading.left_out[:20],
         "pooled_over": reading.pooled_over,

@@ -1,14 +1,14 @@
 """Grading estimators against known outcomes. Nobody is graded by a model that saw their answer."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from operator import add
 from typing import Any
 
 import numpy as np
 
-from probjoin_cli.arrays import Floats, Ints
+from probjoin_cli.arrays import Bools, Floats, Ints
 from probjoin_cli.errors import DataError, ProbjoinError, UsageError
 from probjoin_cli.estimators import DEFAULT, Estimator, estimator_named, estimator_sources
 from probjoin_cli.evidence.lookup import Lookup
@@ -23,21 +23,23 @@ from probjoin_cli.scoring.job import Job, Setup, set_up
 from probjoin_cli.scoring.scorer import Tally, predictions
 from probjoin_cli.scoring.settings import Settings
 from probjoin_cli.summary import Profiles, Summary, SummaryBuilder
+from probjoin_cli.tables import Table
 
 FOLDS = 5
 BASELINE = "base_rate"
+
+Hidden = Mapping[int, Ints]
+"""For each table of which a contestant sees less, every cell's number there, or -1. The last is for no cell."""
 
 
 @dataclass(frozen=True)
 class _Contestant:
     models: Sequence[Model]
     """One model, or one for each fold that was fitted without that fold's answers."""
-    without: Sequence[int] = ()
+    hidden: Hidden = field(default_factory=dict)
 
     def scores(self, cells: Ints, folds: Ints) -> Floats:
-        if self.without:
-            cells = cells.copy()
-            cells[list(self.without)] = -1
+        cells = _renumbered(cells, self.hidden)
         if len(self.models) == 1:
             return self.models[0].score(self.models[0].lookup(cells))
         scores = np.empty((len(folds), len(self.models[0].classes)))
@@ -66,7 +68,8 @@ class _Trainer:
 
     def __init__(self, people: People, setup: Setup, estimators: Sequence[type[Estimator]]) -> None:
         self._setup = setup
-        self._lookups: dict[bytes, Lookup] = {}
+        self._published = tuple(table.as_published() for table in setup.tables)
+        self._lookups: dict[Hashable, Lookup] = {}
         capacity = max(1, *(estimator.profiles for estimator in estimators))
         sizes = [len(table.rates) for table in setup.tables]
         nobody = np.empty((len(sizes), 0), int)
@@ -97,11 +100,20 @@ class _Trainer:
             others = [self._known[:fold] + self._known[fold + 1 :] for fold in range(FOLDS)]
             summaries = [replace(summary, known=Profiles.joined(each)) for each in others]
         settings = replace(self._setup.settings, estimator=name)
+        tables, hidden = self._setup.tables, {}
+        if not estimator.uses_base_rate:
+            hidden = {
+                t: _numbers_of(~each.suppressed)
+                for t, each in enumerate(tables)
+                if each.suppressed is not None
+            }
+            tables = self._published
+        if without is not None:
+            hidden[without] = _nowhere(self._setup.tables[without])
         fits = [
-            fit_summary(self._setup.tables, _without(each, without), settings, self._lookups)
-            for each in summaries
+            fit_summary(tables, _seen(each, hidden, tables), settings, self._lookups) for each in summaries
         ]
-        return _Contestant([model for model, _ in fits], () if without is None else [without]), fits[0][1]
+        return _Contestant([model for model, _ in fits], hidden), fits[0][1]
 
 
 def evaluate(people: People, source: Sources | Model, chosen: Settings) -> dict[str, Any]:
@@ -114,7 +126,7 @@ def evaluate(people: People, source: Sources | Model, chosen: Settings) -> dict[
     if isinstance(source, Model):
         main = source.estimator_name
         contestants = {main: _Contestant([source])}
-        left_out = [_Contestant([source], [table]) for table in tables]
+        left_out = [_Contestant([source], {table: _nowhere(source.tables[table])}) for table in tables]
         if source.estimator.needs_known:
             warnings.append(
                 "this model learned from known outcomes, so the grade is fair only on other people"
@@ -187,15 +199,29 @@ def _classes(scores: Floats, shown: int, threshold: float | None) -> Ints:
     return 1 - predictions(scores, threshold) if shown == 1 else scores.argmax(axis=1)
 
 
-def _without(summary: Summary, table: int | None) -> Summary:
-    """The summary, had the table matched nobody."""
-    if table is None:
-        return summary
+def _numbers_of(kept: Bools) -> Ints:
+    return np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)
 
-    def hidden(profiles: Profiles) -> Profiles:
-        return replace(
-            profiles, cells=np.where(np.arange(len(profiles.cells))[:, None] == table, -1, profiles.cells)
+
+def _nowhere(table: Table) -> Ints:
+    return _numbers_of(np.zeros(len(table.rates), bool))
+
+
+def _renumbered(cells: Ints, hidden: Hidden) -> Ints:
+    cells = cells.copy() if hidden else cells
+    for table, numbers in hidden.items():
+        cells[table] = numbers[cells[table]]
+    return cells
+
+
+def _seen(summary: Summary, hidden: Hidden, tables: Sequence[Table]) -> Summary:
+    """The summary, had the hidden cells matched nobody."""
+    counts = list(summary.people_by_cell)
+    for table, numbers in hidden.items():
+        counts[table] = np.bincount(numbers[:-1] + 1, counts[table], len(tables[table].rates) + 1)[1:].astype(
+            int
         )
-
-    counts = tuple(each * (place != table) for place, each in enumerate(summary.people_by_cell))
-    return Summary(hidden(summary.everyone), hidden(summary.known), counts)
+    everyone, known = (
+        replace(each, cells=_renumbered(each.cells, hidden)) for each in (summary.everyone, summary.known)
+    )
+    return Summary(everyone, known, tuple(counts))

@@ -4,8 +4,11 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from probjoin_cli.evidence.base_rate import Overall
+from probjoin_cli.evidence.coverage import is_whole
 from probjoin_cli.join import Misses
 from probjoin_cli.join.cells import REASONS
+from probjoin_cli.model import Model
 from probjoin_cli.scoring.job import Job
 from probjoin_cli.scoring.scorer import Tally
 from probjoin_cli.tables import Table
@@ -24,7 +27,8 @@ def run_report(job: Job, tally: Tally, warnings: Sequence[str] = ()) -> dict[str
         if tally.weight_sums is not None and found["matched"]:
             weight = round(float(tally.weight_sums[index]) / found["matched"], 6)
         source = {"name": table.name, "file": table.file, "sha256": table.sha256, "keys": list(table.keys)}
-        tables.append({**source, "weight": weight, **found})
+        overall = describe_overall(table, model.base.overall[index])
+        tables.append({**source, **overall, "weight": weight, **found})
     # With --min-match the user has said how many misses are no news.
     unmatched = [] if job.settings.min_match else unmatched_warnings(model.tables, misses)
     return {
@@ -32,13 +36,30 @@ def run_report(job: Job, tally: Tally, warnings: Sequence[str] = ()) -> dict[str
         "estimator": model.estimator_name,
         "people": misses.people,
         "known": tally.known,
-        "base_rate": model.by_class(model.base.rates),
-        "base_rate_source": model.base.source,
-        "base_rate_origin": model.base.origin,
+        **describe_base_rate(model),
         "as_of": as_of and as_of.isoformat(),
         **model.diagnostics,
         "tables": tables,
-        "warnings": [*job.warnings, *warnings, *unmatched],
+        "warnings": [*job.warnings, *warnings, *tally.agreement.warnings(model), *unmatched],
+    }
+
+
+def describe_base_rate(model: Model) -> dict[str, Any]:
+    base, error = model.base, model.level_error
+    return {
+        "base_rate": model.by_class(base.rates),
+        "base_rate_source": base.source,
+        "base_rate_origin": base.origin,
+        "level_error": None if error is None else model.by_class(error),
+        "list_looks_selected": None if base.selected is None else base.selected > 0.5,
+    }
+
+
+def describe_overall(table: Table, overall: Overall) -> dict[str, Any]:
+    return {
+        "covers_everyone": is_whole(overall.left_out),
+        "base_rate": table.by_class(overall.rates),
+        "base_rate_source": overall.source,
     }
 
 

@@ -73,7 +73,9 @@ class Totals:
     def _rows(self) -> list[list[Any]]:
         labels = self._groups.labels
         people, *parts = np.split(self._sums[: len(labels)], 1 + self._shown * np.arange(4), axis=1)
-        expected, variance, least, most = parts
+        expected, chance, least, most = parts
+        # The least is the known yeses, and the most adds everyone who is estimated.
+        variance = chance + self._uncertainty.of_the_model((most - least).round(), expected - least, chance)
         for source, error in self._errors.items():
             variance = variance + error.variance(len(labels), source, self._uncertainty)
         reach = NormalDist().inv_cdf((1 + self._level) / 2) * np.sqrt(variance)

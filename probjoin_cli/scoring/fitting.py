@@ -1,6 +1,6 @@
 """From tables and a summary of the list to a frozen model."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,24 +8,21 @@ import numpy as np
 from probjoin_cli.arrays import Floats, Ints
 from probjoin_cli.errors import DataError, UsageError
 from probjoin_cli.estimators import DEFAULT, Estimator, Training, estimator_named
-from probjoin_cli.evidence.base_rate import (
-    BaseRate,
-    choose_base_rate,
-    disagreement,
-    refuse_impossible,
-    whole_population,
-)
+from probjoin_cli.evidence import doubts
+from probjoin_cli.evidence.base_rate import Estimate, estimated_base_rate, textbook_base_rate
 from probjoin_cli.evidence.lookup import MOST_TABLES, Lookup
 from probjoin_cli.evidence.prepare import prepare
+from probjoin_cli.evidence.steady import steadied
 from probjoin_cli.model import Model, given_weights
 from probjoin_cli.people import Batch, People
 from probjoin_cli.probability import covariance, normalise, off_zero, shift_to_mean
 from probjoin_cli.scoring.matcher import Matcher
 from probjoin_cli.scoring.settings import Settings, rates_by_class
-from probjoin_cli.summary import Summary, SummaryBuilder
+from probjoin_cli.summary import Profiles, Summary, SummaryBuilder
 from probjoin_cli.tables import YES_NO, Table
 
 _TARGET_PROFILES = 1 << 16
+_PROFILES_FOR_WEIGHTS = 1 << 12
 
 
 class Summariser:
@@ -54,6 +51,11 @@ def reads_list(estimator: type[Estimator]) -> bool:
     return bool(estimator.profiles or estimator.needs_known or estimator.counts_cells)
 
 
+def tables_for(estimator: type[Estimator], tables: Sequence[Table]) -> tuple[Table, ...]:
+    """Only estimators that weigh evidence use the pooled rate of suppressed cells."""
+    return tuple(table if estimator.uses_base_rate else table.as_published() for table in tables)
+
+
 def summarise(people: People, matcher: Matcher, estimator: type[Estimator]) -> Summary:
     summariser = Summariser(matcher.tables, estimator)
     if not reads_list(estimator):
@@ -77,31 +79,65 @@ def check_settings(tables: Sequence[Table], settings: Settings) -> None:
 
 
 def fit_summary(
-    tables: Sequence[Table], summary: Summary, settings: Settings, lookups: dict[bytes, Lookup] | None = None
+    tables: Sequence[Table],
+    summary: Summary,
+    settings: Settings,
+    lookups: dict[Hashable, Lookup] | None = None,
 ) -> tuple[Model, list[str]]:
-    """The model, and any warnings. Fits of the same tables may share `lookups`, which are kept by base rate."""
+    """The model, and any warnings. Fits of the same tables to one list may share `lookups`."""
     name = settings.estimator or DEFAULT
     estimator = estimator_named(name)
-    whole = whole_population(tables)
-    warnings = []
-    if settings.base_rate is None:
-        base = choose_base_rate(tables, whole, summary.everyone if estimator.profiles else None)
-        if estimator.uses_base_rate:
-            warnings = disagreement([table for table in tables if table.name in base.tables])
-    else:
-        base = BaseRate(rates_by_class(settings.base_rate, tables[0].classes, "--base-rate"), "given")
-        if estimator.uses_base_rate:
-            refuse_impossible(base, tables, whole)
-
-    lookups = {} if lookups is None else lookups
-    if (lookup := lookups.get(base.rates.tobytes())) is None:
-        lookup = lookups[base.rates.tobytes()] = Lookup(prepare(tables, whole, base.rates), base.rates)
+    estimate, lookup = _lay_out(tables, summary, settings, {} if lookups is None else lookups)
     weights = _weights_by_table(settings.weights or {}, tables)
-    training = Training(lookup, summary, given_weights(weights, tuple(tables)))
-    fitted = estimator.fit(training)
+    fitted = estimator.fit(Training(lookup, summary, estimate.base, given_weights(weights, tuple(tables))))
     defaults = {each: getattr(settings, each) for each in ("known", "threshold", "min_match", "prefix")}
-    model = Model(lookup, base, settings.matching, name, fitted.parameters, weights)
-    return replace(model, diagnostics=fitted.diagnostics, defaults=defaults), [*warnings, *fitted.warnings]
+    model = Model(lookup, estimate.base, settings.matching, name, fitted.parameters, weights)
+    model = replace(model, diagnostics=fitted.diagnostics, defaults=defaults)
+    if not estimator.uses_base_rate:
+        return model, list(fitted.warnings)
+
+    error = doubts.level_error(estimate, _mean_weights(model, summary.everyone))
+    warnings = doubts.disagreement(model.base, tables) or doubts.real_doubt(model.base, tables, error)
+    return replace(model, level_error=error), [*warnings, *fitted.warnings]
+
+
+def _lay_out(
+    tables: Sequence[Table], summary: Summary, settings: Settings, lookups: dict[Hashable, Lookup]
+) -> tuple[Estimate, Lookup]:
+    """The base rate, and the tables as evidence against it."""
+    name = settings.estimator or DEFAULT
+    estimator, given = estimator_named(name), None
+    if settings.base_rate is not None:
+        given = rates_by_class(settings.base_rate, tables[0].classes, "--base-rate")
+    steady = [steadied(table, estimator.textbook) for table in tables]
+    people = summary.everyone if estimator.profiles else Profiles.of(np.empty((len(tables), 0), int), 1)
+    textbook = estimator.textbook
+    estimate = textbook_base_rate(tables, given) if textbook else estimated_base_rate(steady, people, given)
+    base = estimate.base
+    if estimator.uses_base_rate:
+        doubts.refuse_impossible(base, tables)
+        if estimator.textbook:
+            doubts.refuse_assumed(base, tables, name)
+
+    facts = (
+        *tables,
+        estimator.textbook,
+        *base.rates,
+        *(rate for each in base.overall for rate in each.rates),
+    )
+    if facts not in lookups:
+        lookups[facts] = Lookup(prepare(steady, base, people, estimate.typical), base.rates)
+    return estimate, lookups[facts]
+
+
+def _mean_weights(model: Model, people: Profiles) -> Floats:
+    """(tables,): how much of each table's overall rate is taken off the mean person's score."""
+    people = people.at_most(_PROFILES_FOR_WEIGHTS)
+    weights = model.estimator.weights(model.lookup(people.cells)) if len(people) else None
+    if weights is None:
+        return np.zeros(len(model.tables))
+    # Evidence that is taken relative to a shared margin does not hold the table's overall rate.
+    return normalise(people.weights) @ weights * [not each.margins for each in model.prepared]
 
 
 def meet_target(model: Model, people: People, matcher: Matcher, target: Floats) -> Model:

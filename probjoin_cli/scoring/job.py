@@ -9,7 +9,7 @@ from probjoin_cli.join import Matching, available_keys, refuse_unused, settle_da
 from probjoin_cli.keys.names import find_column
 from probjoin_cli.model import Model
 from probjoin_cli.people import People
-from probjoin_cli.scoring.fitting import check_settings, fit_summary, meet_target, summarise
+from probjoin_cli.scoring.fitting import check_settings, fit_summary, meet_target, summarise, tables_for
 from probjoin_cli.scoring.matcher import Matcher
 from probjoin_cli.scoring.settings import Settings, rates_by_class
 from probjoin_cli.tables import Table
@@ -57,9 +57,9 @@ def set_up(people: People, source: Sources | Model, chosen: Settings) -> Setup:
         _refuse_refitting(chosen)
         tables, warnings = source.tables, []
     else:
-        estimator_named(settings.estimator or DEFAULT)
+        estimator = estimator_named(settings.estimator or DEFAULT)
         stats = read_stats(source, available_keys(people.header, matching), settings.classes)
-        tables, warnings = stats.tables, list(stats.warnings)
+        tables, warnings = tables_for(estimator, stats.tables), list(stats.warnings)
     check_settings(tables, settings)
     people.batch_rows = min(people.batch_rows, _RATES_PER_BATCH // (len(tables) * len(tables[0].classes)) + 1)
     refuse_unused(chosen.matching, tables)

@@ -10,6 +10,7 @@ from probjoin_cli.errors import DataError, UsageError
 from probjoin_cli.evidence.lookup import Evidence
 from probjoin_cli.people import Appended, Batch, Choices, Numbers
 from probjoin_cli.probability import likeliest
+from probjoin_cli.scoring.agreement import Agreement
 from probjoin_cli.scoring.job import Job
 from probjoin_cli.tables import YES_NO
 
@@ -26,6 +27,10 @@ class Tally:
         self.misses = job.matcher.join.no_misses()
         self.known = 0
         self.weight_sums: Floats | None = None
+        estimator = job.model.estimator
+        # An average of rates misses by its own fault, and a level that was learned or set is not the tables'.
+        self._compares = estimator.uses_base_rate and not estimator.needs_known and job.model.shift is None
+        self.agreement = Agreement.of(np.empty((0, len(job.model.classes))), np.empty(0, int))
 
     def count(self, batch: Batch) -> tuple[Evidence, Ints | None]:
         """Match a batch and count it. Safe on any thread."""
@@ -35,7 +40,13 @@ class Tally:
         known = None if outcomes is None else outcomes >= 0
         misses = job.matcher.join.misses(batch, cells, known)
         weights = job.model.estimator.weights(evidence) if self._with_weights else None
+        agreement = None
+        if self._compares and outcomes is not None and len(rows := np.flatnonzero(outcomes >= 0)):
+            estimates = job.model.score(job.model.lookup(cells.take(rows, axis=1)))
+            agreement = Agreement.of(estimates, outcomes[rows])
         with self._lock:
+            if agreement is not None:
+                self.agreement += agreement
             self.misses += misses
             self.known += 0 if known is None else int(known.sum())
             if weights is not None:

@@ -81,7 +81,9 @@ def test_contract(probjoin, write, tmp_path, estimator, classes):
 def test_certain_tables_that_disagree_give_a_finite_score(probjoin, write, estimator):
     write("stats/a.csv", "club,rate\nx,0\ny,1\n")
     write("stats/b.csv", "trade,rate\nx,1\ny,0\n")
-    done = probjoin("score", "-", "--stats", "stats", "-e", estimator, stdin="club,trade\nx,x\n")
+    done = probjoin(
+        "score", "-", "--stats", "stats", "-e", estimator, "--base-rate", ".5", stdin="club,trade\nx,x\n"
+    )
     assert [(row["probability"], row["prediction"]) for row in records(done.stdout)] == [
         ("0.500000", "false")
     ]

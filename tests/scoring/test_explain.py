@@ -20,7 +20,7 @@ def test_the_worked_example_by_hand(probjoin):
 
 
 def test_contributions_are_in_proportion_to_log_odds(probjoin):
-    report = json.loads(probjoin(*EXPLAIN, "--row", 1, "--base-rate", ".3", "--json").stdout)
+    report = json.loads(probjoin(*EXPLAIN, "--row", 1, "-e", "bayes", "--base-rate", ".3", "--json").stdout)
     age, sex, zip_code = (table["contribution"] for table in report["tables"])
     assert 0.3 + age + sex + zip_code == pytest.approx(0.232227, abs=2e-6)
     assert age / sex == pytest.approx(-0.538997 / 0.441833, rel=1e-4)

@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 from scipy.special import expit, softmax
 
+from probjoin_cli import uncertainty
 from probjoin_cli.files.reading import open_people
 from probjoin_cli.reports import total
 from probjoin_cli.scoring.job import start_job
@@ -84,7 +85,10 @@ def world(random, write, classes, one_survey):
 
 
 @pytest.mark.parametrize(("classes", "one_survey"), [(2, True), (2, False), (3, True)])
-def test_90_percent_bounds_cover_about_90_percent(write, tmp_path, classes, one_survey):
+def test_90_percent_bounds_cover_about_90_percent(write, tmp_path, monkeypatch, classes, one_survey):
+    """These populations follow the model exactly, so the allowance for its own error is left out."""
+    monkeypatch.setattr(uncertainty, "_GROUP_ERROR", 0)
+    monkeypatch.setattr(uncertainty, "_REACH_ERROR", 0)
     random, rows, wards, lists = np.random.default_rng(12), [], [], []
     for _ in range(100):
         ward, truth, outcomes = world(random, write, classes, one_survey)

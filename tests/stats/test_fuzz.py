@@ -8,14 +8,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from probjoin_cli.errors import DataError
-from probjoin_cli.evidence.base_rate import choose_base_rate, whole_population
-from probjoin_cli.evidence.prepare import prepare
 from probjoin_cli.files.stats import Given, read_stats
 from probjoin_cli.files.stats.spec import read_config
 from probjoin_cli.join import Join, Matching
 from probjoin_cli.keys import KINDS, kind_of
 from probjoin_cli.keys.dates import read_birth
 from probjoin_cli.numerals import read_number, read_numbers
+from probjoin_cli.scoring.fitting import fit_summary
+from probjoin_cli.scoring.settings import Settings
+from probjoin_cli.summary import Summary
 
 PIECES = [
     *"0159-+<>=.,/ %[)|²٣e",
@@ -113,8 +114,8 @@ def test_layouts_and_specs(data, width, with_people):
     with suppress(DataError):
         (spec,) = read_config("\n".join(['[[table]]\nfile = "t"', *entries]), "probjoin.toml").specs
         tables = read_stats([Given(text, spec)], NAMES[:3].__contains__ if with_people else None, None).tables
-        whole = whole_population(tables)
-        (prepared,) = prepare(tables, whole, choose_base_rate(tables, whole, None).rates)
+        everyone = Summary.of(np.arange(len(tables[0].rates))[None, :], None, 100)
+        (prepared,) = fit_summary(tables, everyone, Settings())[0].prepared
         np.testing.assert_allclose(prepared.rates.sum(axis=1), 1)
         Join(tables, tables[0].keys, Matching())
 

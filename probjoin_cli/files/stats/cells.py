@@ -13,6 +13,7 @@ from probjoin_cli.errors import DataError
 from probjoin_cli.files.stats.header import SECTION
 from probjoin_cli.files.stats.sheet import Sheet
 from probjoin_cli.files.stats.spec import Spec, refusal
+from probjoin_cli.files.stats.suppression import Withheld, pooled_rate
 from probjoin_cli.files.stats.values import Values
 from probjoin_cli.keys import KINDS, kind_of
 from probjoin_cli.keys.label import Kind
@@ -36,6 +37,8 @@ class Cells:
     left_out: list[str]
     """Labels of rows that are not of their key: blanks, or races in a column of sexes."""
     pooled_over: list[str]
+    suppressed_from: str | None
+    """Where the pooled rate of the suppressed cells came from."""
 
 
 class CellMaker:
@@ -49,7 +52,7 @@ class CellMaker:
         self._levels, codes = zip(*(self._read_key(key, column) for key, column in keys.items()), strict=True)
         self._codes = np.stack(codes, axis=1)
 
-    def make(self, blank: Table) -> Cells:
+    def make(self, blank: Table, withheld: Withheld | None) -> Cells:
         """`blank` has the table's name and classes."""
         rated = ~np.isnan(self._values.rates[:, 0])
         usable = (self._codes != _LEFT_OUT).all(axis=1)
@@ -67,9 +70,38 @@ class CellMaker:
         groups, first = _groups(self._codes[rows])
         absent = rows[first[np.bincount(groups, rated[rows]) == 0]]
         missing = [self._labels(row) for row in absent[:5]]
-        return Cells(
-            replace(table, margins=tuple(margins)), missing, len(absent), self._left_out, self._pooled_over
-        )
+        table, source = replace(table, margins=tuple(margins)), None
+        if withheld is not None and len(absent):
+            lacking = rows[(np.bincount(groups, rated[rows]) == 0)[groups]]
+            table, source = self._with_suppressed(table, rows, lacking, withheld)
+        return Cells(table, missing, len(absent), self._left_out, self._pooled_over, source)
+
+    def _with_suppressed(
+        self, table: Table, rows: Ints, lacking: Ints, withheld: Withheld
+    ) -> tuple[Table, str | None]:
+        """The table with one pooled rate in its suppressed cells, and where that came from."""
+        groups, first = _groups(self._codes[lacking])
+        people, highest = withheld.people[lacking], withheld.highest[lacking]
+        if self._pooled_over:
+            events = np.bincount(groups, np.where(people == 0, 0, people * highest))
+            people = np.bincount(groups, people)
+            highest = events / np.where(people > 0, people, np.nan)
+        else:
+            people, highest = people[first], highest[first]
+        if (pooled := pooled_rate(table, people, highest)) is None:
+            return table, None
+
+        filled, values = lacking[first[pooled.cells]], self._values[np.arange(len(self._codes))]
+        values.rates[filled] = pooled.rates
+        if values.counts is not None and values.sizes is not None:
+            values.counts[filled] = pooled.people
+            # One size for all of them keeps their rates equal after shrinkage.
+            values.sizes[filled] = np.average(pooled.people, weights=pooled.people)
+        self._values = values
+        whole = self._table(table, rows, list(range(len(self._keys))))
+        rows = rows[~np.isnan(values.rates[rows, 0])]
+        suppressed = np.isin(rows[_groups(self._codes[rows])[1]], filled)
+        return replace(whole, suppressed=suppressed), pooled.source
 
     def _refuse_sum(self, table: Table, totals: Ints) -> None:
         rates = table.rates[:, 0]

@@ -33,6 +33,7 @@ class Reading:
     left_out: list[str] = field(default_factory=list)
     pooled_over: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    suppressed_from: str | None = None
 
 
 def read_table(
@@ -72,6 +73,8 @@ def read_table(
         names,
         file=spec.file,
         sha256=digest.hexdigest(),
+        rounding=reader.rounding,
+        covers=spec.covers,
     )
     if spec.kernel:
         return Reading(*smoothed(blank, sheet, spec, keys, values))
@@ -79,7 +82,7 @@ def read_table(
     lacking = [key for key in keys if has_key and not has_key(key) and not spec.crosswalk]
     used = {key: column for key, column in keys.items() if key not in lacking or len(lacking) == len(keys)}
     measured = {column for columns in places.values() for column in columns}
-    cells = CellMaker(sheet, spec, used, measured, values).make(blank)
+    cells = CellMaker(sheet, spec, used, measured, values).make(blank, reader.withheld)
     table = cells.table
     if spec.crosswalk:
         table, spec = with_crosswalk(table, spec, folder)
@@ -91,5 +94,12 @@ def read_table(
         for key in dropped
     ]
     return Reading(
-        table, spec, cells.missing_count, cells.missing, cells.left_out, cells.pooled_over, warnings
+        table,
+        spec,
+        cells.missing_count,
+        cells.missing,
+        cells.left_out,
+        cells.pooled_over,
+        warnings,
+        cells.suppressed_from,
     )

@@ -50,6 +50,8 @@ class Spec:
     confidence: float | None = None
     dash: str | None = None
     missing: list[str] | None = None
+    suppressed_below: float | None = None
+    covers: str | None = None
     crosswalk: dict[str, ColumnName] | None = None
     kernel: bool | None = None
     bandwidth: dict[str, float] | None = None
@@ -161,6 +163,8 @@ _TABLE_ENTRIES: dict[str, tuple[Test, str]] = {
     "confidence": (lambda value: _number(value) and 0.5 <= value < 1, "a level such as 0.9"),
     "dash": (_among("missing", "zero"), '"missing" or "zero"'),
     "missing": (_list_of(_text), 'a list such as ["tbd"]'),
+    "suppressed_below": (_positive, "a number of events, such as 10"),
+    "covers": (_among("everyone", "part"), '"everyone" or "part"'),
     "crosswalk": (_either(_text, _crosswalk), '{ file = "...", from = "column", to = "column" }'),
     "kernel": (_among(True, False), "true or false"),
     "bandwidth": (_table_of(_positive), "{ key = number, ... }"),

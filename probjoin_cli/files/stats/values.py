@@ -9,6 +9,7 @@ from probjoin_cli.arrays import Bools, Floats
 from probjoin_cli.errors import DataError
 from probjoin_cli.files.stats.sheet import Sheet
 from probjoin_cli.files.stats.spec import MEASURES, Spec, listed, refusal, toml_value
+from probjoin_cli.files.stats.suppression import Withheld, highest_rates
 from probjoin_cli.files.stats.units import confidence_of, count_unit_of, decimal_of, scale_of
 from probjoin_cli.keys.label import tidy
 from probjoin_cli.numerals import NOT_A_NUMBER, read_numbers
@@ -34,6 +35,10 @@ class ValueReader:
 
     def __init__(self, sheet: Sheet, spec: Spec, places: dict[str, list[int]]) -> None:
         self._sheet, self.spec, self._places = sheet, spec, places
+        self.rounding = 0.0
+        """Half the last decimal that the rates need, once they are read."""
+        self.withheld: Withheld | None = None
+        """Set on reading, if some rows have no rate."""
         self._decimal = spec.decimal or decimal_of(
             sheet, [column for each in places.values() for column in each]
         )
@@ -63,14 +68,31 @@ class ValueReader:
                 divisor = np.where(counts > 0, counts, np.nan)[:, None]
             else:
                 divisor = _DIVISORS.get(scale) or float(scale)
+                self.rounding = _half_last_decimal(rates) / divisor
             rates = rates / divisor
             self._require(~(rates > 1 + 1e-9), entry, f"is above the whole, at scale = {toml_value(scale)}")
         rates = self._shares(rates) if self.spec.classes else np.hstack([rates, 1 - rates]).clip(0, 1)
         if counts is not None:
             rates[counts == 0] = np.nan
+        if np.isnan(rates[:, 0]).any():
+            self.withheld = self._withheld(rates[:, 0], counts, divisor)
+        if counts is not None:
             # A count is withheld because it is small.
             counts = _filled(counts, np.nanmin)
         return Values(rates, counts, self._sizes(rates[:, 0], counts, divisor))
+
+    def _withheld(self, rates: Floats, counts: Floats | None, divisor: Any) -> Withheld:
+        spec, unknown = self.spec, np.full(len(rates), np.nan)
+        people = unknown if counts is None else counts
+        if spec.classes:
+            return Withheld(people, unknown)
+        marks = self._sheet.columns[self._places["numerator" if spec.numerator else "rate"][0]]
+        scale = None if spec.numerator else divisor
+        some = np.where(people > 0, people, np.nan)
+        highest = highest_rates(
+            marks, rates, some, self._sheet.notes, spec.suppressed_below, scale, self._decimal
+        )
+        return Withheld(people, highest)
 
     def _numbers(self, entry: str) -> Floats:
         """(rows, columns), with NaN for a missing number."""
@@ -176,6 +198,14 @@ def measure_places(sheet: Sheet, spec: Spec) -> dict[str, list[int]]:
     """The columns that each entry names."""
     entries = [entry for entry in (*MEASURES, "classes") if listed(getattr(spec, entry))]
     return {entry: [sheet.place(name, entry) for name in listed(getattr(spec, entry))] for entry in entries}
+
+
+def _half_last_decimal(numbers: Floats) -> float:
+    numbers = numbers[np.isfinite(numbers)]
+    for decimals in range(7):
+        if np.abs(numbers - numbers.round(decimals)).max(initial=0) < 1e-12:
+            return 0.5 / 10**decimals
+    return 0.0
 
 
 def _filled(values: Floats, stand_in: Any) -> Floats | None:

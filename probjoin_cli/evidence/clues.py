@@ -1,0 +1,124 @@
+"""What a table, and a list's visits to its cells, show of its overall rate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from probjoin_cli.arrays import Floats
+from probjoin_cli.evidence.coverage import left_out
+from probjoin_cli.evidence.margins import people_in_cells
+from probjoin_cli.evidence.overall import Clues
+from probjoin_cli.evidence.steady import Steadied
+from probjoin_cli.keys import kind_of
+from probjoin_cli.probability import log_odds, normalise, off_zero
+from probjoin_cli.summary import SHORT_LIST, Profiles
+from probjoin_cli.tables import Table
+
+_LEAST_VARIANCE = 1e-6
+_USUALLY_EMPTY = 0.25
+"""Some cells are so rare that a random list leaves them empty too."""
+
+
+def stated_rate(table: Table) -> Floats | None:
+    """The grand Total, else the count-weighted mean, else None."""
+    total = table.margin(frozenset())
+    if total is not None:
+        return total.rates[0]
+    if table.counts is not None:
+        return np.average(table.rates, axis=0, weights=people_in_cells(table))
+    return None
+
+
+@dataclass(frozen=True)
+class _TableClues:
+    """Arrays are (classes,), but for `deviations`."""
+
+    table_mean: Floats
+    unevenness: Floats
+    list_mean: Floats
+    spread: Floats
+    deviations: Floats
+    """(classes, profiles): each profile's distance from the list's mean, scaled so that the squares add up to 1."""
+    matched: float
+    bunching: float
+    left_out: float
+    emptiness: float
+
+
+def gather_clues(tables: Sequence[Steadied], people: Profiles) -> Clues:
+    each = [_clues_of(table, people, index) for index, table in enumerate(tables)]
+
+    def stacked(name: str) -> Floats:
+        return np.stack([getattr(clues, name) for clues in each], axis=-1)
+
+    matched = stacked("matched")
+    deviations = np.stack([clues.deviations for clues in each], axis=1)
+    trust = np.sqrt(matched / (matched + SHORT_LIST))
+    correlations = deviations @ deviations.transpose(0, 2, 1) * np.outer(trust, trust)
+    correlations[:, range(len(each)), range(len(each))] = 1
+
+    emptied = np.interp(stacked("emptiness").max(), [_USUALLY_EMPTY, 1], [0, 1])
+    return Clues(
+        stacked("table_mean"),
+        stacked("unevenness"),
+        stacked("list_mean"),
+        stacked("spread"),
+        correlations,
+        matched,
+        4 * stacked("bunching") * stacked("spread") ** 2,
+        stacked("emptiness"),
+        stacked("left_out"),
+        locality=float(max(emptied, stacked("bunching").max())),
+    )
+
+
+def _clues_of(steadied: Steadied, people: Profiles, index: int) -> _TableClues:
+    table, rates = steadied.table, steadied.rough_rates
+    places = people.cells[index]
+    shares, visits = normalise(people_in_cells(table)), people.by_cell(index, len(rates))
+    matched = float(visits.sum())
+    listed = visits / matched if matched else shares
+    over_cells, over_list = log_odds(shares @ rates), log_odds(listed @ rates)
+    odds = log_odds(rates)
+    among_cells, among_listed = _variance(odds, shares), _variance(odds, listed)
+
+    stated = stated_rate(table)
+    table_mean = over_cells if stated is None else log_odds(off_zero(stated))
+    unevenness = max(kind_of(key).unevenness for key in table.keys)
+    variance = among_cells
+    if table.counts is None:
+        variance = variance + matched / (matched + SHORT_LIST) * (among_listed - among_cells) / 2
+    else:
+        # Like is compared with like: the cells that have a rate, after shrinkage.
+        over_list += table_mean - over_cells
+
+    scaled = (odds - listed @ odds) / np.sqrt(among_listed * max(matched, 1))
+    bunched, emptiness = _visits(np.bincount(places + 1, people.counts, len(rates) + 1)[1:])
+    if any(kind_of(key).long_tailed for key in table.keys):
+        bunched = emptiness = 0.0
+    return _TableClues(
+        table_mean,
+        among_cells * (unevenness if stated is None else 0),
+        over_list,
+        np.sqrt(variance),
+        scaled.T.take(places, axis=1) * ((places >= 0) * np.sqrt(people.weights)),
+        matched,
+        bunched**8,
+        left_out(table, (people.people - matched) / (people.people + 3)),
+        emptiness,
+    )
+
+
+def _variance(values: Floats, shares: Floats) -> Floats:
+    return shares @ (values - shares @ values) ** 2 + _LEAST_VARIANCE
+
+
+def _visits(visits: Floats) -> tuple[float, float]:
+    """Two signs of a local list, from 0 to 1: it keeps to few cells, and it leaves cells empty though it is long."""
+    cells, people = len(visits), visits.sum()
+    if not people:
+        return 0.0, 0.0
+    if_alike = cells * (1 - (1 - 1 / cells) ** people)
+    bunched = max(1 - np.count_nonzero(visits) / if_alike, 0)
+    return float(bunched), float(np.exp(-visits / 5).mean() * -np.expm1(-people / (40 * cells)))

@@ -1,0 +1,113 @@
+"""Refusals and warnings about the base rate."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from probjoin_cli.arrays import Floats
+from probjoin_cli.errors import DataError
+from probjoin_cli.evidence.base_rate import BaseRate, Estimate
+from probjoin_cli.evidence.coverage import is_whole
+from probjoin_cli.probability import FLOOR, log_odds
+from probjoin_cli.tables import YES_NO, Table
+
+# In log-odds. Near one half, 0.4 is ten points.
+_FAR_APART = 0.4
+_REAL_DOUBT = 0.25
+_RARE_CLASS = 0.05
+_MOSTLY_A_PART = 0.75
+
+
+def refuse_impossible(base: BaseRate, tables: Sequence[Table]) -> None:
+    """A whole population's rate lies among its groups' rates. If not, the rate is meant for something else."""
+    unstated = [
+        table.name
+        for table, overall in zip(tables, base.overall, strict=True)
+        if is_whole(overall.left_out) and not overall.is_stated
+    ]
+    rates = np.concatenate([table.rates for table in tables])
+    low, high = rates.min(axis=0), rates.max(axis=0)
+    outside = np.maximum(low - base.rates, base.rates - high).round(9)
+    if base.source == "given" and unstated and outside.max() > 2 * FLOOR:
+        worst = int(outside.argmax())
+        raise DataError(
+            f"the base rate {base.rates[worst]:g}{_for_class(tables, worst)} lies outside the rates of every "
+            f"table ({low[worst]:g} to {high[worst]:g}), though {unstated[0]} covers everyone. "
+            "--base-rate is the rate of the population that the tables describe; "
+            "for a list that is known to differ from it, use --target-rate"
+        )
+
+
+def refuse_assumed(base: BaseRate, tables: Sequence[Table], estimator: str) -> None:
+    """The textbook formula divides by the base rate once for each further table, so a guess will not do."""
+    if base.source == "assumed" and len(tables) > 1:
+        classes = tables[0].classes
+        blank = "RATE" if classes == YES_NO else ",".join(f"{name}=RATE" for name in classes)
+        raise DataError(
+            f"{estimator} needs the rate of the population that the tables describe, and no table that covers "
+            f"everyone has counts or a Total row. Give it with --base-rate {blank}, "
+            "or use the default estimator, which estimates it"
+        )
+
+
+def disagreement(base: BaseRate, tables: Sequence[Table]) -> list[str]:
+    """A warning if tables of everyone are further apart than a change of year or survey explains."""
+    own = {
+        table.name: overall.rates
+        for table, overall in zip(tables, base.overall, strict=True)
+        if overall.left_out < _MOSTLY_A_PART and overall.source != "plain mean"
+    }
+    if len(own) < 2 or base.source == "given":
+        return []
+    rates = np.array(list(own.values()))
+    gaps = np.ptp(log_odds(rates), axis=0) * _common_classes(rates.max(axis=0))
+    worst = int(np.argmax(gaps.round(9)))
+    if gaps[worst] < _FAR_APART:
+        return []
+    figures = ", ".join(f"{name} {each[worst]:.3g}" for name, each in own.items())
+    return [
+        f"the tables' overall rates{_for_class(tables, worst)} disagree ({figures}), which usually means "
+        "different denominators; their median is used unless --base-rate settles it. "
+        'If one table describes only a part of the population, say covers = "part" in probjoin.toml'
+    ]
+
+
+def level_error(estimate: Estimate, weights: Floats) -> Floats:
+    """(classes,): the standard error, in log-odds, that the tables' overall rates leave in every score.
+
+    `weights` is each table's mean weight in a score.
+    """
+    base = estimate.base
+    if estimate.covariances is None or estimate.votes is None:
+        return np.zeros(len(base.rates))
+    parts = np.array([overall.left_out for overall in base.overall])
+    # An error in a table's overall rate enters through the base rate, and leaves again through its evidence.
+    slopes = estimate.votes * (1 - weights @ parts) - weights * (1 - parts)
+    odds = log_odds(np.array([overall.rates for overall in base.overall]))
+    # Sources that differ leave their own median in doubt.
+    between = estimate.votes @ (odds - estimate.votes @ odds) ** 2
+    sources = between * (estimate.votes**2).sum() * (1 - weights @ parts) ** 2
+    return np.sqrt(np.maximum(slopes @ estimate.covariances @ slopes, 0) + sources)
+
+
+def real_doubt(base: BaseRate, tables: Sequence[Table], error: Floats) -> list[str]:
+    worst = int(np.argmax((error * _common_classes(base.rates)).round(9)))
+    unstated = [t.name for t, overall in zip(tables, base.overall, strict=True) if not overall.is_stated]
+    if error[worst] < _REAL_DOUBT or not unstated or base.source == "given":
+        return []
+    rate = base.rates[worst]
+    low, high = 1 / (1 + np.exp(-log_odds(rate) + np.array([2, -2]) * error[worst]))
+    return [
+        f"the level of the scores is in doubt: a score of {rate:.2g}{_for_class(tables, worst)} could be "
+        f"anywhere from {low:.2g} to {high:.2g}, because this list does not show the overall rate of "
+        f"{', '.join(unstated)}. Give the tables counts or a Total row, or give --base-rate"
+    ]
+
+
+def _common_classes(rates: Floats) -> Floats:
+    """Among several classes, a rare one's log-odds may stray far and move no score much."""
+    return (rates > _RARE_CLASS) | (len(rates) == 2)
+
+
+def _for_class(tables: Sequence[Table], place: int) -> str:
+    return f" for {tables[0].classes[place]}" if len(tables[0].classes) > 2 else ""
