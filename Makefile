@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-spark test-install lint docs bench-accuracy bench-speed bench-kde clean
+.PHONY: demo test test-spark test-install lint docs bench-accuracy bench-bisg bench-speed bench-kde clean
 
 demo: $(VENV)/.has-core
 	$(BIN)/probjoin score sample_data/people.csv --stats sample_data/stats
@@ -21,7 +21,7 @@ test-install:
 docs: $(VENV)/.has-core
 	$(BIN)/python docs/reference.py > docs/reference.md
 
-bench-accuracy bench-speed bench-kde: bench-%: $(VENV)/.has-bench
+bench-accuracy bench-bisg bench-speed bench-kde: bench-%: $(VENV)/.has-bench
 	$(BIN)/python -m compileall -q probjoin_cli
 	$(BIN)/python -m benchmarks.$* $(ARGS)
 

@@ -1,14 +1,10 @@
 """How close the installed command comes to a model trained on individual records.
 
-python -m benchmarks.accuracy [--splits N] [skill] [learned] [totals]
+python -m benchmarks.accuracy [--splits N] [--by-survey] [conditions] [estimators] [learned] [rescored] [totals]
 """
 
 import argparse
-import io
-import subprocess
-import sys
 import tempfile
-from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -16,141 +12,206 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import log_loss
 from sklearn.preprocessing import OneHotEncoder
 
-from benchmarks.surveys import FURTHER_SURVEYS, SURVEYS, halves, selected, tables_of, without_counts
+from benchmarks.command import RefusalError, probjoin
+from benchmarks.conditions import CONDITIONS, Case, Split, as_csv, tables_of
+from benchmarks.surveys import FIRST_SURVEYS, FURTHER_SURVEYS, SURVEYS, YES_NO, Survey, halves
 
-COMMAND = Path(sys.executable).with_name("probjoin")
 ESTIMATORS = ["mixture", "entropy", "ratio", "bayes", "decorrelated", "raked"]
-Tables = dict[str, pd.DataFrame]
-Figures = Iterator[tuple[str, str, float]]
+Figures = Iterator[tuple[str, float]]
 
 
-def run(command: str, people: pd.DataFrame, tables: Tables, *options: str) -> pd.DataFrame | None:
-    """The command's output, or None if `raked` refused the list. It never sees the outcomes."""
+def run(command: str, case: Case, *options: str) -> pd.DataFrame:
+    """The command's output. It never sees the outcomes."""
+    people = case.people.drop(columns="outcome")
     with tempfile.TemporaryDirectory() as folder:
-        for key, table in tables.items():
-            table.to_csv(Path(folder, f"{key}.csv"))
-        done = subprocess.run(
-            [COMMAND, command, "-", "--stats", folder, "-q", *options],
-            input=people.drop(columns="outcome").to_csv(index=False),
-            capture_output=True,
-            text=True,
-        )
-    if "raked needs the whole population" in done.stderr:
-        return None
-    if done.returncode:
-        raise RuntimeError(done.stderr)
-    return pd.read_csv(io.StringIO(done.stdout), dtype=dict.fromkeys(people, str), keep_default_na=False)
+        for key, table in case.tables.items():
+            Path(folder, f"{key}.csv").write_text(as_csv(table))
+        if case.fitted_on is None:
+            return probjoin(command, people, "--stats", folder, *options)
+        model = Path(folder, ".model.json")
+        probjoin("fit", people[: case.fitted_on], "--stats", folder, "-o", model, *options)
+        return probjoin(command, people, "--model", model)
+
+
+def scores_of(case: Case, *options: str) -> np.ndarray:
+    """(people, classes)"""
+    scored, classes = run("score", case, *options), list(case.people["outcome"].cat.categories)
+    if classes == YES_NO:
+        return np.column_stack([scored["probability"], 1 - scored["probability"]])
+    return scored[[f"probability_{name}" for name in classes]].to_numpy()
 
 
 class Ceiling:
     """One-hot logistic regression on the records behind the tables, at its best of three penalties."""
 
-    def __init__(self, records: pd.DataFrame) -> None:
-        self.base_rate = records["outcome"].mean()
-        self.keys = records.columns.drop("outcome")
-        self.encoder = OneHotEncoder(handle_unknown="ignore").fit(records[self.keys])
-        features = self.encoder.transform(records[self.keys])
+    def __init__(self, split: Split) -> None:
+        self.base_rates, self.keys = split.base_rates.to_numpy(), list(split.tables)
+        self.encoder = OneHotEncoder(handle_unknown="ignore").fit(split.records[self.keys])
+        features, outcomes = (
+            self.encoder.transform(split.records[self.keys]),
+            split.records["outcome"].cat.codes,
+        )
         self.models = [
-            LogisticRegression(C=c, max_iter=2000).fit(features, records["outcome"]) for c in (0.03, 0.15, 1)
+            LogisticRegression(C=c, max_iter=2000).fit(features, outcomes) for c in (0.03, 0.15, 1)
         ]
 
-    def skill(self, people: pd.DataFrame, scores: pd.Series) -> float:
-        features, truth = self.encoder.transform(people[self.keys]), people["outcome"]
-        best = min(log_loss(truth, model.predict_proba(features)) for model in self.models)
-        nothing = log_loss(truth, np.full(len(truth), self.base_rate))
-        return (nothing - log_loss(truth, np.clip(scores, 1e-6, 1 - 1e-6))) / (nothing - best)
+    def skill(self, people: pd.DataFrame, scores: np.ndarray) -> float:
+        features, truth = self.encoder.transform(people[self.keys]), people["outcome"].cat.codes.to_numpy()
+
+        def loss(scores: np.ndarray) -> float:
+            return -np.log(scores[np.arange(len(truth)), truth].clip(1e-6)).mean()
+
+        best = min(loss(model.predict_proba(features)) for model in self.models)
+        nothing = loss(np.tile(self.base_rates, (len(truth), 1)))
+        return (nothing - loss(scores)) / (nothing - best)
 
 
-def skill(records: pd.DataFrame, people: pd.DataFrame, seed: int) -> Figures:
-    ceiling, tables = Ceiling(records), tables_of(records)
-    ways = {
-        "Skill on the whole list": (people, tables),
-        "Skill on a selected list": (selected(people, tables), tables),
-        "Skill without counts": (people, without_counts(tables)),
-    }
-    for way, (listed, given) in ways.items():
+def conditions(survey: Survey, split: Split) -> Figures:
+    ceiling = Ceiling(split)
+    for condition in CONDITIONS:
+        case = condition.case(split)
+        yield condition.name, ceiling.skill(case.people, scores_of(case))
+
+
+def estimators(survey: Survey, split: Split) -> Figures:
+    ceiling = Ceiling(split)
+    for way, case in (("whole list", split.exact), ("selected", split.selected(split.exact))):
         for name in ESTIMATORS:
-            scored = run("score", listed, given, "-e", name)
-            yield way, name, np.nan if scored is None else ceiling.skill(listed, scored["probability"])
+            try:
+                yield f"{way}: `{name}`", ceiling.skill(case.people, scores_of(case, "-e", name))
+            except RefusalError as refusal:
+                if "raked needs the whole population" not in str(refusal):
+                    raise
+                yield f"{way}: `{name}`", np.nan
 
 
-def learned(records: pd.DataFrame, people: pd.DataFrame, seed: int) -> Figures:
+def learned(survey: Survey, split: Split) -> Figures:
     """Graded only on people whose outcome was not given."""
-    ceiling, random = Ceiling(records), np.random.default_rng(seed)
-    elsewhere = records[(records["outcome"] == 0) | (random.random(len(records)) < 0.6)]
+    ceiling, random, people = Ceiling(split), np.random.default_rng(split.seed), split.people
+    records = split.records
+    elsewhere = records[(records["outcome"].cat.codes > 0) | (random.random(len(records)) < 0.6)]
     for label, source, count in (
         ("50 known", records, 50),
         ("2,000 known, other base rate", elsewhere, 2000),
     ):
         while (given := people["outcome"].iloc[random.permutation(len(people))[:count]]).nunique() < 2:
             pass
-        listed = people.assign(answer=given.astype(str))
-        hidden = listed["answer"].isna().to_numpy()
+        case = Case(tables_of(source), people.assign(answer=given.astype(str)))
+        hidden = case.people["answer"].isna().to_numpy()
         for name in ("decorrelated", "learned"):
-            scores = run("score", listed, tables_of(source), "-e", name, "--known", "answer")["probability"]
-            yield (
-                "Skill with known outcomes",
-                f"{label}: {name}",
-                ceiling.skill(people[hidden], scores[hidden]),
-            )
+            scores = scores_of(case, "-e", name, "--known", "answer")
+            yield f"{label}: `{name}`", ceiling.skill(people[hidden], scores[hidden])
 
 
-def totals(records: pd.DataFrame, people: pd.DataFrame, seed: int) -> Figures:
-    tables, title = tables_of(records), "Totals that fall inside their 90% bounds"
-    finest = max(tables, key=lambda key: len(tables[key]))
-    first, second = sorted(tables, key=lambda key: -len(tables[key]))[1:3]
-    groups = {
-        "whole list": "all",
-        "random groups of 100": (np.arange(len(people)) // 100).astype(str),
-        "by the finest key": people[finest],
-        "by two other keys": people[first] + "/" + people[second],
-    }
-    for label, group in groups.items():
-        listed = people.assign(precinct=group)
-        listed["precinct"] = "p" + listed["precinct"]
-        found = run("total", listed, tables, "--by", "precinct", "--level", "0.9").set_index("precinct")
-        truth = listed.groupby("precinct")["outcome"].sum()[found.index]
-        yield title, label, truth.between(found["low"], found["high"]).mean()
+def rescored(survey: Survey, split: Split) -> Figures:
+    """How far the mean score of a list's top fifth moves when those people are scored on their own."""
+    for label, case in (("exact counts", split.exact), ("no counts", split.no_counts)):
+        scores = scores_of(case)[:, 0]
+        top = np.argsort(-scores)[: len(scores) // 5]
+        yield (
+            label,
+            abs(scores_of(Case(case.tables, case.people.iloc[top]))[:, 0].mean() - scores[top].mean()),
+        )
 
 
-def show(title: str, figures: dict[tuple[str, str], list[float]]) -> None:
-    """A Markdown table: each survey's mean over the splits, then the median and the worst of the surveys."""
-    columns = list(dict.fromkeys(column for _, column in figures))
-    print(f"\n### {title}\n\n| survey | {' | '.join(columns)} |\n|---|{'---:|' * len(columns)}")
-    for label, surveys in (("", SURVEYS), (", further surveys", FURTHER_SURVEYS)):
-        means = pd.DataFrame({c: {s.name: np.mean(figures[s.name, c]) for s in surveys} for c in columns})
-        summary = {f"**median{label}**": means.median(), f"**worst{label}**": means.min()}
-        for name, row in [*means.iterrows(), *summary.items()]:
-            cells = ["refused" if np.isnan(x) else "below 0" if x < 0 else f"{x:.1%}" for x in row]
-            print(f"| {name} | {' | '.join(cells)} |")
+def totals(survey: Survey, split: Split) -> Figures:
+    """The share of totals that lie within their 95% bounds."""
+    keys = sorted(split.tables, key=lambda key: -len(split.tables[key]))
+    two = [key for key in keys if len(split.tables[key]) <= 12 and key != survey.wave][:2]
+    yield "groups by two keys", covered(split.exact, two)
+    yield "groups by the two strongest keys", covered(split.exact, split.strongest_first[:2])
+    yield "groups by the finest key", covered(split.exact, keys[:1])
+    yield "groups by two keys, no counts", covered(split.no_counts, two)
+    yield "whole lists", covered(split.exact, [])
+    yield "targeted lists", covered(split.targeted(split.exact), [])
+    yield "targeted lists, no counts", covered(split.targeted(split.no_counts), [])
+    if survey.wave:
+        records = survey.records(with_wave=True)
+        waves = [wave.drop(columns="wave") for _, wave in records.groupby("wave")]
+        # Each split takes another pair of waves, from the latest back.
+        later = len(waves) - 1 - split.seed % (len(waves) - 1)
+        case = Case(tables_of(waves[later - 1]), waves[later])
+        yield "groups by two keys, tables from the wave before", covered(case, two)
+
+
+def covered(case: Case, by: list[str]) -> float:
+    """Groups of under 20 people are left out: their bounds hold nearly every count that is possible."""
+    classes = case.people["outcome"].cat.categories
+    suffix = "" if list(classes) == YES_NO else f"_{classes[0]}"
+    people = case.people.assign(group=["/".join(["in", *labels]) for labels in case.people[by].to_numpy()])
+    found = run("total", Case(case.tables, people), "--by", "group").set_index("group").query("people >= 20")
+    truth = (people["outcome"] == classes[0]).groupby(people["group"]).sum()[found.index]
+    return truth.between(found[f"low{suffix}"], found[f"high{suffix}"]).mean()
+
+
+def percent(share: float) -> str:
+    return "refused" if np.isnan(share) else "below 0" if share < 0 else f"{100 * share:.1f}"
+
+
+def show(title: str, header: list[str], rows: list[list[str]]) -> None:
+    print(f"\n### {title}\n\n| {' | '.join(header)} |\n|---|{'---:|' * (len(header) - 1)}")
+    print("\n".join(f"| {' | '.join(row)} |" for row in rows))
+
+
+def show_conditions(means: pd.DataFrame) -> None:
+    rows = []
+    for condition in CONDITIONS:
+        skills = means.loc[condition.name].sort_values()
+        median, worst = condition.target
+        met = 100 * skills.median() >= median and 100 * skills.iloc[condition.exempt] >= worst
+        found = [percent(skills.median()), f"{percent(skills.iloc[0])} ({skills.index[0]})"]
+        rows.append([condition.name, *found, f"{median} / {worst}{'' if met else ', **missed**'}"])
+    show("conditions", ["condition", "median", "worst", "target"], rows)
+
+
+def show_totals(means: pd.DataFrame) -> None:
+    first, further = (means[[survey.name for survey in each]] for each in (FIRST_SURVEYS, FURTHER_SURVEYS))
+    columns = [first.mean(axis=1), further.mean(axis=1), further.min(axis=1), further.max(axis=1)]
+    rows = [[name, *(percent(column[name]) for column in columns)] for name in means.index]
+    show("totals", ["", "first ten, mean", "further seven, mean", "lowest", "highest"], rows)
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (skill, learned, totals)}
+    parts = {part.__name__: part for part in (conditions, estimators, learned, rescored, totals)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
     parser.add_argument("--splits", type=int, default=3)
+    parser.add_argument("--by-survey", action="store_true", help="also give each survey's figures")
     arguments = parser.parse_args()
 
     def measure(survey):
         records = survey.records()
+        splits = [Split(*halves(records, seed), seed) for seed in range(arguments.splits)]
         return [
-            (title, survey.name, column, figure)
-            for seed in range(arguments.splits)
+            (part, row, survey.name, figure)
+            for split in splits
             for part in arguments.parts or parts
-            for title, column, figure in parts[part](*halves(records, seed), seed)
+            for row, figure in parts[part](survey, split)
         ]
 
-    results = defaultdict(lambda: defaultdict(list))
     with ThreadPoolExecutor(2) as pool:
-        for figures in pool.map(measure, SURVEYS + FURTHER_SURVEYS):
-            for title, survey, column, figure in figures:
-                results[title][survey, column].append(figure)
-    for title, figures in results.items():
-        show(title, figures)
+        found = [figure for figures in pool.map(measure, SURVEYS) for figure in figures]
+    results = pd.DataFrame(found, columns=["part", "row", "survey", "figure"])
+    for part, figures in results.groupby("part", sort=False):
+        means = figures.groupby(["row", "survey"])["figure"].mean().unstack().loc[figures["row"].unique()]
+        if part == "conditions":
+            show_conditions(means)
+        elif part == "totals":
+            show_totals(means)
+        else:
+            rows = [
+                [name, *map(percent, (row.median(), row.min(), row.max())), str(row.isna().sum())]
+                for name, row in means.iterrows()
+            ]
+            show(part, ["", "median", "lowest", "highest", "surveys refused"], rows)
+        if arguments.by_survey:
+            show(
+                f"{part}, by survey",
+                ["", *means.columns],
+                [[name, *map(percent, row)] for name, row in means.iterrows()],
+            )
 
 
 if __name__ == "__main__":

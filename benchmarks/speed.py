@@ -6,7 +6,6 @@ python -m benchmarks.speed [--repeats N] [--scale FRACTION] [--folder DIR] [PART
 import argparse
 import os
 import platform
-import shutil
 import statistics
 import subprocess
 import sys
@@ -18,15 +17,14 @@ from pathlib import Path
 
 import pandas as pd
 import polars as pl
-import surgeo
 
 import probjoin_cli
 from benchmarks import peers
+from benchmarks.bisg import BASE_RATE, surgeo_stats
+from benchmarks.command import COMMAND
 from benchmarks.voters import CLASSES, people_file, stats_folder
 
-COMMAND = Path(sys.executable).with_name("probjoin")
 SAMPLES = Path(__file__).parent.parent / "sample_data"
-BISG_BASE_RATE = "white=.631019,black=.120922,api=.047983,native=.0072,multiple=.019148,hispanic=.173728"
 SHAPES = {
     "stdin": "narrow",
     "gzip": "gzip",
@@ -252,13 +250,7 @@ def interfaces(bench):
 
 def bisg(bench):
     """On surgeo's own tables, with names drawn from them and a few that they lack."""
-    stats, data = bench.folder / "stats-bisg", Path(surgeo.__file__).with_name("data")
-    stats.mkdir(exist_ok=True)
-    for file in ("prob_race_given_surname_2010.csv", "prob_race_given_zcta_2010.csv"):
-        shutil.copy(data / file, stats)
-    (stats / "probjoin.toml").write_text(
-        '[[table]]\nfile = "prob_race_given_surname_2010.csv"\nkeys = { surname = "name" }\n'
-    )
+    stats = surgeo_stats(bench.folder / "stats-bisg")
     names, zips = (pl.read_csv(path, infer_schema=False) for path in sorted(stats.glob("*.csv")))
     people, rows = bench.folder / "bisg.csv", int(1e6 * bench.scale)
     drawn = {"name": names["name"].append(pl.Series(["QXZ"] * 5000)), "zcta5": zips["zcta5"]}
@@ -267,9 +259,7 @@ def bisg(bench):
     ).write_csv(people)
     commands = {
         "surgeo": [sys.executable, "-m", "surgeo", people, "OUT", "surgeo"],
-        "bayes": ours(
-            people, stats, "-e", "bayes", "--column", "surname=name", "--base-rate", BISG_BASE_RATE
-        ),
+        "bayes": ours(people, stats, "-e", "bayes", "--column", "surname=name", "--base-rate", BASE_RATE),
     }
     costs = bench.race(commands, once=["surgeo"])
     theirs = pl.read_csv(bench.output("surgeo"), columns=CLASSES).to_numpy()
