@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from probjoin_cli.keys.us_states import BY_FIPS
+from probjoin_cli.matching.kinds.us_states import BY_FIPS
 
 ZIPS, SURNAMES = 33_000, 160_000
 CLASSES = ["white", "black", "api", "native", "multiple", "hispanic"]

@@ -8,28 +8,28 @@ from contextlib import contextmanager
 from datetime import date
 from typing import Any, TypedDict, TypeVar, Unpack
 
+from probjoin_cli.analyses import evaluate as evaluation
+from probjoin_cli.analyses.check import Check
+from probjoin_cli.analyses.explain import explain_row
+from probjoin_cli.analyses.total import Totals
 from probjoin_cli.errors import DataError, GateError, ProbjoinWarning, UsageError
-from probjoin_cli.files import model_file
-from probjoin_cli.files.arrow_people import as_csv
-from probjoin_cli.files.frames import (
+from probjoin_cli.io.arrow.frames import (
     frame_like,
     frame_people,
     library_of,
     with_appended,
     with_index_as_columns,
 )
-from probjoin_cli.files.stats import Given, Sources
-from probjoin_cli.files.stats.spec import read_options, read_spec
-from probjoin_cli.files.writing import refuse_clashes
-from probjoin_cli.model import Model
-from probjoin_cli.reports import evaluate as evaluation
-from probjoin_cli.reports.check import Check
-from probjoin_cli.reports.explain import explain_row
-from probjoin_cli.reports.run import run_report, shortfall
-from probjoin_cli.reports.total import Totals
+from probjoin_cli.io.arrow.people import as_csv
+from probjoin_cli.io.writing import refuse_clashes
+from probjoin_cli.scoring import model_file
 from probjoin_cli.scoring.job import Job, start_job
+from probjoin_cli.scoring.model import Model
+from probjoin_cli.scoring.options import Rate, Settings
+from probjoin_cli.scoring.report import run_report, shortfall
 from probjoin_cli.scoring.scorer import Scorer, Tally
-from probjoin_cli.scoring.settings import Rate, Settings
+from probjoin_cli.stats import Given, Sources
+from probjoin_cli.stats.spec import read_options, read_spec
 
 Frame = TypeVar("Frame")
 PathLike = str | os.PathLike[str]

@@ -10,16 +10,16 @@ import pyarrow as pa
 from probjoin_cli.api import Options, PathLike, conclude, settings_of, source_of
 from probjoin_cli.errors import ProbjoinError, UsageError
 from probjoin_cli.estimators import DEFAULT, estimator_named
-from probjoin_cli.files.arrow_people import ROWS_PER_BATCH, Arrays, ArrowPeople, to_arrow
-from probjoin_cli.files.writing import refuse_clashes
-from probjoin_cli.join import Misses
-from probjoin_cli.model import Model
-from probjoin_cli.people import Batch, People, Result
+from probjoin_cli.io.arrow.people import ROWS_PER_BATCH, Arrays, ArrowPeople, to_arrow
+from probjoin_cli.io.people import Batch, People, Result
+from probjoin_cli.io.writing import refuse_clashes
+from probjoin_cli.matching import Misses
 from probjoin_cli.scoring.agreement import Agreement
 from probjoin_cli.scoring.fitting import Summariser, fit_summary, reads_list, summarise
 from probjoin_cli.scoring.job import Job, set_up, start_job
+from probjoin_cli.scoring.model import Model
+from probjoin_cli.scoring.options import Settings
 from probjoin_cli.scoring.scorer import Scorer, Tally
-from probjoin_cli.scoring.settings import Settings
 
 _NAME = "a partition of the DataFrame"
 

@@ -7,16 +7,17 @@ from support import ROOT
 LAYERS = [
     {"cli"},
     {"__init__", "api", "spark"},
-    {"reports"},
+    {"analyses"},
     {"scoring"},
-    {"files"},
-    {"uncertainty"},
-    {"model", "join", "known"},
+    {"stats"},
     {"estimators"},
     {"evidence"},
-    {"keys"},
     {"pmf", "kde"},
-    {"tables", "people", "summary", "probability", "metrics", "numerals", "arrays", "errors", "version"},
+    {"plotting"},
+    {"matching"},
+    {"io"},
+    {"core"},
+    {"errors", "version"},
 ]
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}
 PACKAGE = ROOT / "probjoin_cli"

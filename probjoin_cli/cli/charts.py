@@ -11,7 +11,7 @@ from unicodedata import combining, east_asian_width
 from probjoin_cli.cli.render import printable
 
 if TYPE_CHECKING:
-    from probjoin_cli.arrays import Floats
+    from probjoin_cli.core.arrays import Floats
 
 MAX_WIDTH = 80
 HEIGHT = 9

@@ -18,7 +18,7 @@ from probjoin_cli.errors import DataError, GateError
 @takes_inputs(without=["estimator", "target_rate", "weight", "threshold", "prefix"], people_optional=True)
 def check(inputs: Inputs, as_json: options.Json = False) -> None:
     """Show how each table is read, and how well PEOPLE match."""
-    from probjoin_cli.reports.check import Check
+    from probjoin_cli.analyses.check import Check
 
     settings, source = inputs.settings(), inputs.source()
     with inputs.open_people() if inputs.people else nullcontext() as people:
@@ -68,7 +68,7 @@ def _show_cells(table: dict[str, Any]) -> None:
 
 
 def _findings(table: dict[str, Any], people: int | None) -> list[str]:
-    from probjoin_cli.reports.run import percent
+    from probjoin_cli.scoring.report import percent
 
     missing = table.get("missing_cells")
     cells = f"{table['name']}: {table['cells']:,} cells"

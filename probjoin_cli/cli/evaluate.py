@@ -18,8 +18,8 @@ def evaluate(
     ] = None,
 ) -> None:
     """Grade every estimator, and each table, against the known outcomes."""
-    from probjoin_cli.reports import evaluate_page as page
-    from probjoin_cli.reports.evaluate import evaluate
+    from probjoin_cli.analyses import evaluate_page as page
+    from probjoin_cli.analyses.evaluate import evaluate
 
     if html == "-":
         raise UsageError("--html takes the name of a file")

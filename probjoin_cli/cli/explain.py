@@ -19,9 +19,9 @@ def explain(
     plot: options.Plot = None,
 ) -> None:
     """Show how one person's score came about."""
-    from probjoin_cli.reports.explain import explain_row
-    from probjoin_cli.reports.explain_plot import plot_waterfall
-    from probjoin_cli.reports.figures import check_plot
+    from probjoin_cli.analyses.explain import explain_row
+    from probjoin_cli.analyses.explain_plot import plot_waterfall
+    from probjoin_cli.plotting.figures import check_plot
 
     check_plot(plot)
     with inputs.open_job() as job:
@@ -45,8 +45,8 @@ def explain(
 
 
 def _show(report: dict[str, Any], shown: str | None) -> None:
+    from probjoin_cli.analyses.explain import of_class, waterfall
     from probjoin_cli.cli.charts import show_bars
-    from probjoin_cli.reports.explain import of_class, waterfall
 
     def number(value: Any, form: str = ".6f") -> str:
         return (

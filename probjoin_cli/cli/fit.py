@@ -16,7 +16,7 @@ def fit(
     verbose: Verbose = False,
 ) -> None:
     """Save the tables, base rate and weights as a model for score --model."""
-    from probjoin_cli.files.model_file import save_model
+    from probjoin_cli.scoring.model_file import save_model
 
     outcome = Outcome(inputs, report, verbose, output)
     inputs.protect(output, "-o")

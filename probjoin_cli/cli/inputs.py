@@ -18,10 +18,10 @@ from probjoin_cli.cli.render import progress_bar
 from probjoin_cli.errors import UsageError
 
 if TYPE_CHECKING:
-    from probjoin_cli.model import Model
-    from probjoin_cli.people import People
+    from probjoin_cli.io.people import People
     from probjoin_cli.scoring.job import Job
-    from probjoin_cli.scoring.settings import Rate, Settings
+    from probjoin_cli.scoring.model import Model
+    from probjoin_cli.scoring.options import Rate, Settings
 
 
 def _people(metavar: str) -> Any:
@@ -86,7 +86,7 @@ class Inputs:
     quiet: options.Quiet = False
 
     def settings(self) -> "Settings":
-        from probjoin_cli.scoring.settings import Settings
+        from probjoin_cli.scoring.options import Settings
 
         weights = _pairs(self.weight, "--weight", "TABLE=W")
         return Settings(
@@ -111,14 +111,14 @@ class Inputs:
             return self.stats
         if self.stats:
             raise UsageError("--model stands in for --stats; give one of them")
-        from probjoin_cli.files.model_file import load_model
+        from probjoin_cli.scoring.model_file import load_model
 
         return load_model(self.model)
 
     @contextmanager
     def open_people(self, with_progress: bool = True) -> Iterator["People"]:
-        from probjoin_cli.files.reading import open_people
-        from probjoin_cli.keys.names import is_key_name
+        from probjoin_cli.io.opening import open_people
+        from probjoin_cli.matching.names import is_key_name
 
         typed_in = self.people == "-" and sys.stdin is not None and sys.stdin.isatty()
         with (

@@ -17,7 +17,7 @@ from probjoin_cli.cli.render import printable, progress_bar, show, show_json, sh
 from probjoin_cli.errors import UsageError
 
 if TYPE_CHECKING:
-    from probjoin_cli.reports.kde_density import DensityReport, JointReport
+    from probjoin_cli.kde.reports.density import DensityReport, JointReport
 
 _SHADES = " .:-=+*#%@"
 
@@ -67,10 +67,10 @@ def density(
     quiet: options.Quiet = False,
 ) -> None:
     """The density and CDF of a column, alone or given others, as CSV."""
-    from probjoin_cli.files.writing import PARQUET, write_rows
-    from probjoin_cli.reports import kde_plots
-    from probjoin_cli.reports.kde_data import listed_names, numbers_in, read_observations
-    from probjoin_cli.reports.kde_density import Conditions, DensityReport, JointReport
+    from probjoin_cli.io.writing import PARQUET, write_rows
+    from probjoin_cli.kde.reports import plots as kde_plots
+    from probjoin_cli.kde.reports.data import listed_names, numbers_in, read_observations
+    from probjoin_cli.kde.reports.density import Conditions, DensityReport, JointReport
 
     check_outputs(output, plot, as_json, keep=[data])
     if at and points is not None:
@@ -127,9 +127,9 @@ def cv(
     quiet: options.Quiet = False,
 ) -> None:
     """Rank the sets of predictors of a column, and say how far the ranking can be trusted."""
-    from probjoin_cli.reports.kde_data import listed_names, read_observations
-    from probjoin_cli.reports.kde_plots import plot_search
-    from probjoin_cli.reports.kde_search import HEADER, SearchReport
+    from probjoin_cli.kde.reports.data import listed_names, read_observations
+    from probjoin_cli.kde.reports.plots import plot_search
+    from probjoin_cli.kde.reports.search import HEADER, SearchReport
 
     check_outputs(None, plot, as_json, keep=[])
     with TableReader(delimiter, encoding, names, sheet).open(data, [target, *(features or [])]) as people:
@@ -171,10 +171,10 @@ def predict(
     quiet: options.Quiet = False,
 ) -> None:
     """Append mean, low and high to each row of NEW, and log_density where it has the target."""
-    from probjoin_cli.files.writing import open_output
-    from probjoin_cli.reports.kde_data import listed_names, read_observations, rounded
-    from probjoin_cli.reports.kde_plots import plot_predictions
-    from probjoin_cli.reports.kde_predict import PredictReport
+    from probjoin_cli.io.writing import open_output
+    from probjoin_cli.kde.reports.data import listed_names, read_observations, rounded
+    from probjoin_cli.kde.reports.plots import plot_predictions
+    from probjoin_cli.kde.reports.predict import PredictReport
 
     check_outputs(output, plot, as_json, keep=[data])
     if data == new == "-":

@@ -39,15 +39,15 @@ class Outcome:
 
     def gate(self, job: "Job", tally: "Tally") -> None:
         """Fail now if `settle` would."""
-        from probjoin_cli.reports.run import shortfall
+        from probjoin_cli.scoring.report import shortfall
 
         if shortfall(job.model.tables, tally.misses, job.settings.min_match):
             self.settle(job, tally)
 
     def settle(self, job: "Job", tally: "Tally", warnings: Sequence[str] = ()) -> None:
         """Write the report, then apply the gate: the report of a failed run says why it failed."""
-        from probjoin_cli.files.output import atomic_output
-        from probjoin_cli.reports.run import run_report, shortfall
+        from probjoin_cli.io.output import atomic_output
+        from probjoin_cli.scoring.report import run_report, shortfall
 
         self._report = run_report(job, tally, warnings)
         if self._report_path is not None:
@@ -64,7 +64,7 @@ class Outcome:
 
 
 def _show_summary(report: dict[str, Any]) -> None:
-    from probjoin_cli.reports.run import percent
+    from probjoin_cli.scoring.report import percent
 
     known = f", {report['known']:,} with a known outcome" if report["known"] else ""
     people = f"{report['people']:,} {'person' if report['people'] == 1 else 'people'}"

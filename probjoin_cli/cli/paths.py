@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from probjoin_cli.errors import UsageError
 
 if TYPE_CHECKING:
-    from probjoin_cli.people import People, Progress
+    from probjoin_cli.io.people import People, Progress
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,8 @@ class TableReader:
         self, path: str, wanted: Sequence[str], progress: "Progress | None" = None
     ) -> AbstractContextManager["People"]:
         """`wanted` are names, or lists of names, that help to find the header."""
-        from probjoin_cli.files.reading import open_people
-        from probjoin_cli.reports.columns import matcher
+        from probjoin_cli.io.opening import open_people
+        from probjoin_cli.matching.named import matcher
 
         expected = matcher([*wanted, *",".join(wanted).split(",")])
         return open_people(path, **vars(self), expected=expected, progress=progress)
@@ -39,7 +39,7 @@ def refuse_overwriting(path: str | None, option: str, inputs: Iterable[str | Non
 
 
 def check_outputs(output: str | None, plot: str | None, as_json: bool, keep: Sequence[str]) -> None:
-    from probjoin_cli.reports.figures import check_plot
+    from probjoin_cli.plotting.figures import check_plot
 
     check_plot(plot)
     if as_json and output == "-":

@@ -16,9 +16,9 @@ from probjoin_cli.errors import UsageError
 
 if TYPE_CHECKING:
     from probjoin_cli.pmf import Prior
-    from probjoin_cli.reports.pmf import CoinReport
-    from probjoin_cli.reports.pmf_hypotheses import UpdateReport
-    from probjoin_cli.reports.pmf_rows import RowsReport
+    from probjoin_cli.pmf.reports.coin import CoinReport
+    from probjoin_cli.pmf.reports.hypotheses import UpdateReport
+    from probjoin_cli.pmf.reports.rows import RowsReport
 
 MAX_LISTED = 100
 
@@ -71,8 +71,9 @@ def coin(
     quiet: options.Quiet = False,
 ) -> None:
     """The posterior of a rate: from --heads and --tails, or for each row of TABLE."""
-    from probjoin_cli.reports import pmf_plots, pmf_rows
-    from probjoin_cli.reports.pmf import CoinReport, Question
+    from probjoin_cli.pmf.reports import plots as pmf_plots
+    from probjoin_cli.pmf.reports import rows as pmf_rows
+    from probjoin_cli.pmf.reports.coin import CoinReport, Question
 
     reader = TableReader(delimiter, encoding, names, sheet)
     if table is None:
@@ -140,8 +141,8 @@ def update(
     quiet: options.Quiet = False,
 ) -> None:
     """The posterior of each hypothesis in TABLE, after one observation or several."""
-    from probjoin_cli.reports.pmf_hypotheses import WANTED, UpdateReport
-    from probjoin_cli.reports.pmf_plots import plot_update
+    from probjoin_cli.pmf.reports.hypotheses import WANTED, UpdateReport
+    from probjoin_cli.pmf.reports.plots import plot_update
 
     check_outputs(output, plot, as_json, keep=[table])
     wanted = [*WANTED, *filter(None, [hypothesis, prior, *(observe or [])])]
@@ -155,7 +156,7 @@ def update(
 
 
 def _prior(text: str, reader: TableReader) -> "Prior":
-    from probjoin_cli.reports.pmf_priors import WANTED, named_prior, read_prior
+    from probjoin_cli.pmf.reports.priors import WANTED, named_prior, read_prior
 
     if named := named_prior(text):
         return named
@@ -190,7 +191,7 @@ def _show_coin(report: "CoinReport") -> None:
 
 
 def _show_rows(report: "RowsReport") -> None:
-    from probjoin_cli.reports.pmf import rates_text
+    from probjoin_cli.pmf.reports.coin import rates_text
 
     low, high = report.first_intervals[:, 1], report.first_intervals[:, 2]
     notes = [rates_text([ends], "{:.3g}".format) for ends in zip(low, high, strict=True)]
@@ -200,8 +201,8 @@ def _show_rows(report: "RowsReport") -> None:
 
 
 def _show_update(report: "UpdateReport") -> None:
-    from probjoin_cli.reports.pmf import rate_text
-    from probjoin_cli.reports.pmf_plots import likeliest
+    from probjoin_cli.pmf.reports.coin import rate_text
+    from probjoin_cli.pmf.reports.plots import likeliest
 
     posterior = report.result.posterior
     header, columns = report.columns()

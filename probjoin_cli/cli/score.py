@@ -22,7 +22,7 @@ def score(
     verbose: Verbose = False,
 ) -> None:
     """Write the person table with scores appended."""
-    from probjoin_cli.files.writing import append_columns, open_output
+    from probjoin_cli.io.writing import append_columns, open_output
     from probjoin_cli.scoring.fitting import reads_list
     from probjoin_cli.scoring.scorer import Scorer
 

@@ -23,9 +23,9 @@ def total(
     verbose: Verbose = False,
 ) -> None:
     """Add up the scores: how many people will have the outcome, with bounds."""
+    from probjoin_cli.analyses.total import Totals
     from probjoin_cli.errors import UsageError
-    from probjoin_cli.files.writing import write_rows
-    from probjoin_cli.reports.total import Totals
+    from probjoin_cli.io.writing import write_rows
 
     if as_json and output != "-":
         raise UsageError("--json prints to stdout and -o writes CSV; give one of them")

@@ -6,11 +6,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from probjoin_cli.arrays import Floats
+from probjoin_cli.core.arrays import Floats
+from probjoin_cli.core.probability import softmax
 from probjoin_cli.evidence.base_rate import BaseRate
 from probjoin_cli.evidence.lookup import Evidence, Lookup
-from probjoin_cli.probability import softmax
-from probjoin_cli.summary import Summary
+from probjoin_cli.evidence.summary import Summary
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from probjoin_cli.arrays import Floats
+from probjoin_cli.core.arrays import Floats
 from probjoin_cli.estimators.base import Fitted, LogLinear, Training
 from probjoin_cli.estimators.weights import WeightFitter, mimicked
 from probjoin_cli.evidence.lookup import Evidence, members

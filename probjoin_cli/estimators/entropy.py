@@ -1,6 +1,6 @@
 import numpy as np
 
-from probjoin_cli.arrays import Floats
+from probjoin_cli.core.arrays import Floats
 from probjoin_cli.estimators.base import Average
 from probjoin_cli.evidence.lookup import Evidence
 

@@ -2,13 +2,13 @@ from itertools import product
 
 import numpy as np
 
-from probjoin_cli.arrays import Floats
+from probjoin_cli.core.arrays import Floats
+from probjoin_cli.core.probability import softmax
 from probjoin_cli.errors import DataError
 from probjoin_cli.estimators.base import Fitted, Training
 from probjoin_cli.estimators.decorrelated import Decorrelated
 from probjoin_cli.estimators.newton import Logistic
 from probjoin_cli.evidence.lookup import Evidence
-from probjoin_cli.probability import softmax
 
 # Each prior is (what it is worth in known outcomes, its probability). Most likely the tables are about right;
 # the answers must make a real case before the loose prior takes over.

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from probjoin_cli.arrays import Floats
-from probjoin_cli.probability import covariance
+from probjoin_cli.core.arrays import Floats
+from probjoin_cli.core.probability import covariance
 
 
 @dataclass(frozen=True)

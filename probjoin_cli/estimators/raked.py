@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from probjoin_cli.arrays import Floats, Ints
+from probjoin_cli.core.arrays import Floats, Ints
+from probjoin_cli.core.probability import normalise, shift_to_mean, shifted
+from probjoin_cli.core.tables import Table
 from probjoin_cli.errors import DataError
 from probjoin_cli.estimators.base import Fitted, Training
 from probjoin_cli.estimators.decorrelated import Decorrelated
@@ -14,9 +16,7 @@ from probjoin_cli.evidence.base_rate import weighted_median
 from probjoin_cli.evidence.lookup import Evidence, padded
 from probjoin_cli.evidence.margins import people_in_cells
 from probjoin_cli.evidence.prepare import Prepared
-from probjoin_cli.probability import normalise, shift_to_mean, shifted
-from probjoin_cli.summary import Profiles
-from probjoin_cli.tables import Table
+from probjoin_cli.evidence.summary import Profiles
 
 _SIGNIFICANT = 4.0  # standard errors
 _ROUNDING = 0.0025  # how far a published rate may be off, however many people are behind it

@@ -2,10 +2,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from probjoin_cli.arrays import Floats
+from probjoin_cli.core.arrays import Floats
+from probjoin_cli.core.probability import off_zero
 from probjoin_cli.estimators.base import LogLinear
 from probjoin_cli.evidence.lookup import Evidence
-from probjoin_cli.probability import off_zero
 
 
 class Ratio(LogLinear):

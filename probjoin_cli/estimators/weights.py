@@ -5,14 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from probjoin_cli.arrays import Floats
+from probjoin_cli.core.arrays import Floats
+from probjoin_cli.core.probability import (
+    covariance,
+    from_log_odds,
+    log_odds,
+    normalise,
+    shift_to_mean,
+    shifted,
+)
 from probjoin_cli.estimators.base import Training
 from probjoin_cli.estimators.newton import Logistic, box_quadratic
 from probjoin_cli.evidence.base_rate import weighted_median
 from probjoin_cli.evidence.lookup import Evidence
 from probjoin_cli.evidence.margins import people_in_cells
-from probjoin_cli.probability import covariance, from_log_odds, log_odds, normalise, shift_to_mean, shifted
-from probjoin_cli.summary import SHORT_LIST
+from probjoin_cli.evidence.summary import SHORT_LIST
 
 HEAVIEST = 1.5
 # How much of a table is taken to repeat each stronger one, before the list shows it: among 2 tables, and 8 or more.

@@ -4,10 +4,10 @@ from functools import cache
 
 import numpy as np
 
-from probjoin_cli.arrays import Floats
-from probjoin_cli.keys.age import single_years
-from probjoin_cli.probability import normalise
-from probjoin_cli.tables import Table
+from probjoin_cli.core.arrays import Floats
+from probjoin_cli.core.probability import normalise
+from probjoin_cli.core.tables import Table
+from probjoin_cli.matching.kinds.age import single_years
 
 _STIFFNESSES = np.logspace(-2, 5, 29)
 _FEW_YEARS, _MANY_YEARS = 6, 15

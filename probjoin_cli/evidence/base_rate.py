@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from probjoin_cli.arrays import Floats
+from probjoin_cli.core.arrays import Floats
+from probjoin_cli.core.probability import from_log_odds, log_odds, normalise, off_zero
+from probjoin_cli.core.tables import Table
 from probjoin_cli.evidence.clues import gather_clues, stated_rate
 from probjoin_cli.evidence.coverage import is_whole, left_out
 from probjoin_cli.evidence.overall import Clues, posterior
 from probjoin_cli.evidence.overlap import Overlap
 from probjoin_cli.evidence.steady import Steadied
-from probjoin_cli.probability import from_log_odds, log_odds, normalise, off_zero
-from probjoin_cli.summary import SHORT_LIST, Profiles
-from probjoin_cli.tables import Table
+from probjoin_cli.evidence.summary import SHORT_LIST, Profiles
 
 _LONG_LIST = 200
 

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from probjoin_cli.arrays import Floats
+from probjoin_cli.core.arrays import Floats
+from probjoin_cli.core.probability import log_odds, normalise, off_zero
+from probjoin_cli.core.tables import Table
 from probjoin_cli.evidence.coverage import left_out
 from probjoin_cli.evidence.margins import people_in_cells
 from probjoin_cli.evidence.overall import Clues
 from probjoin_cli.evidence.steady import Steadied
-from probjoin_cli.keys import kind_of
-from probjoin_cli.probability import log_odds, normalise, off_zero
-from probjoin_cli.summary import SHORT_LIST, Profiles
-from probjoin_cli.tables import Table
+from probjoin_cli.evidence.summary import SHORT_LIST, Profiles
+from probjoin_cli.matching.kinds import kind_of
 
 _LEAST_VARIANCE = 1e-6
 _USUALLY_EMPTY = 0.25

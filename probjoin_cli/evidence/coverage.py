@@ -4,9 +4,9 @@ from collections.abc import Collection
 
 import numpy as np
 
-from probjoin_cli.keys import kind_of
-from probjoin_cli.keys.places import NESTING
-from probjoin_cli.tables import Table
+from probjoin_cli.core.tables import Table
+from probjoin_cli.matching.kinds import kind_of
+from probjoin_cli.matching.kinds.places import NESTING
 
 
 def left_out(table: Table, unmatched: float = 0.0, except_keys: Collection[str] = ()) -> float:

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from probjoin_cli.arrays import Floats
+from probjoin_cli.core.arrays import Floats
+from probjoin_cli.core.probability import FLOOR, log_odds
+from probjoin_cli.core.tables import YES_NO, Table
 from probjoin_cli.errors import DataError
 from probjoin_cli.evidence.base_rate import BaseRate, Estimate
 from probjoin_cli.evidence.coverage import is_whole
-from probjoin_cli.probability import FLOOR, log_odds
-from probjoin_cli.tables import YES_NO, Table
 
 # In log-odds. Near one half, 0.4 is ten points.
 _FAR_APART = 0.4

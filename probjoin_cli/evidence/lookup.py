@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from probjoin_cli.arrays import Bools, Floats, Ints
+from probjoin_cli.core.arrays import Bools, Floats, Ints
+from probjoin_cli.core.probability import off_zero, shifted
 from probjoin_cli.evidence.overlap import Overlap
 from probjoin_cli.evidence.prepare import Prepared, coarser_places
 from probjoin_cli.evidence.shrinkage import blend
-from probjoin_cli.probability import off_zero, shifted
 
 MOST_TABLES = 60
 """A set of tables is kept as the bits of one integer."""

@@ -5,11 +5,11 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from probjoin_cli.arrays import Floats, Ints
-from probjoin_cli.keys import kind_of
-from probjoin_cli.keys.age import holds_another
-from probjoin_cli.keys.places import NESTING, containing
-from probjoin_cli.tables import Table
+from probjoin_cli.core.arrays import Floats, Ints
+from probjoin_cli.core.tables import Table
+from probjoin_cli.matching.kinds import kind_of
+from probjoin_cli.matching.kinds.age import holds_another
+from probjoin_cli.matching.kinds.places import NESTING, containing
 
 # A guess reads every label, and several steps of a fit ask for it.
 _GUESSES: WeakKeyDictionary[Table, Floats] = WeakKeyDictionary()

@@ -8,8 +8,8 @@ from itertools import product
 
 import numpy as np
 
-from probjoin_cli.arrays import Floats
-from probjoin_cli.probability import softmax
+from probjoin_cli.core.arrays import Floats
+from probjoin_cli.core.probability import softmax
 
 # Each is a set of (value, prior probability).
 _SOURCES_DIFFER = ((0.03, 0.5), (0.15, 0.35), (0.4, 0.15))

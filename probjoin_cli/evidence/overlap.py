@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from probjoin_cli.keys.places import NESTING
-from probjoin_cli.tables import Table
+from probjoin_cli.core.tables import Table
+from probjoin_cli.matching.kinds.places import NESTING
 
 Keys = frozenset[str]
 

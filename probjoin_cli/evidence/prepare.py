@@ -5,17 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from probjoin_cli.arrays import Floats
+from probjoin_cli.core.arrays import Floats
+from probjoin_cli.core.probability import normalise, off_zero, shifted
+from probjoin_cli.core.tables import Table
 from probjoin_cli.evidence.base_rate import BaseRate
 from probjoin_cli.evidence.coverage import is_whole, left_out
 from probjoin_cli.evidence.margins import locate, people_in_cells, pooled
 from probjoin_cli.evidence.overlap import Keys, Overlap
 from probjoin_cli.evidence.shrinkage import blend, prior_strength
 from probjoin_cli.evidence.steady import Steadied
-from probjoin_cli.keys.places import NESTING
-from probjoin_cli.probability import normalise, off_zero, shifted
-from probjoin_cli.summary import SHORT_LIST, Profiles
-from probjoin_cli.tables import Table
+from probjoin_cli.evidence.summary import SHORT_LIST, Profiles
+from probjoin_cli.matching.kinds.places import NESTING
 
 _PEOPLE_OF_A_GUESS = 50.0
 

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from probjoin_cli.arrays import Floats, Ints
+from probjoin_cli.core.arrays import Floats, Ints
 
 # Before seeing a table, its prior is worth about 50 people, give or take a factor of e^1.5.
 # This decides only where there are too few cells to tell.

@@ -5,13 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from probjoin_cli.arrays import Floats
+from probjoin_cli.core.arrays import Floats
+from probjoin_cli.core.probability import FLOOR, normalise, off_zero
+from probjoin_cli.core.tables import Table
 from probjoin_cli.evidence.ages import smoothed_over_age
 from probjoin_cli.evidence.margins import people_in_cells
 from probjoin_cli.evidence.shrinkage import blend, typical_strength
 from probjoin_cli.evidence.zeros import revealed_sizes
-from probjoin_cli.probability import FLOOR, normalise, off_zero
-from probjoin_cli.tables import Table
 
 _HIGHEST_FLOOR = 0.005
 _EXACT = 1e9  # the sample size of a cell that is taken at its word

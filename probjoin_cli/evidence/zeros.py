@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from probjoin_cli.arrays import Bools, Floats
+from probjoin_cli.core.arrays import Bools, Floats
+from probjoin_cli.core.probability import off_zero
+from probjoin_cli.core.tables import Table
 from probjoin_cli.evidence.shrinkage import chance_of_none, some_cells, typical_strength
-from probjoin_cli.keys.age import in_long_runs
-from probjoin_cli.probability import off_zero
-from probjoin_cli.tables import Table
+from probjoin_cli.matching.kinds.age import in_long_runs
 
 _MANY_CELLS = 30
 # The fewest events that a whole table is taken to rest on. A table of few cells cannot show that it has so few.

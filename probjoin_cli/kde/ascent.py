@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from probjoin_cli.arrays import Floats
+from probjoin_cli.core.arrays import Floats
 
 Objective = Callable[[Floats], tuple[float, Floats]]
 """From a point to its score and gradient."""

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from probjoin_cli.arrays import Floats, Ints
+from probjoin_cli.core.arrays import Floats, Ints
 from probjoin_cli.kde import columns
 from probjoin_cli.kde.ascent import ascend
 from probjoin_cli.kde.likelihood import LeaveOneOut

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from probjoin_cli.arrays import Floats
+from probjoin_cli.core.arrays import Floats
 from probjoin_cli.kde import columns
 from probjoin_cli.kde.bandwidths import Selection
 from probjoin_cli.kde.likelihood import LOG_FLOOR, LOG_ROOT_TAU

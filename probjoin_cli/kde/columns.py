@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from probjoin_cli.arrays import Bools, Floats, Ints
+from probjoin_cli.core.arrays import Bools, Floats, Ints
 from probjoin_cli.errors import DataError, UsageError
 
 MIN_ROWS = 5

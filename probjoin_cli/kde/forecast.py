@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from probjoin_cli.arrays import Floats
+from probjoin_cli.core.arrays import Floats
 from probjoin_cli.kde.members import Frame, Member
 
 _BISECTIONS = 34

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from probjoin_cli.arrays import Floats, Ints
+from probjoin_cli.core.arrays import Floats, Ints
 
 _TAIL = 6.0
 """Bandwidths beyond which the kernel counts as zero."""

@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from probjoin_cli.arrays import Floats, Ints
+from probjoin_cli.core.arrays import Floats, Ints
 
 LOG_ROOT_TAU = math.log(math.tau) / 2
 LOG_FLOOR = -30.0

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from probjoin_cli.arrays import Floats
+from probjoin_cli.core.arrays import Floats
 from probjoin_cli.kde import columns
 from probjoin_cli.kde.regression import Regression
 from probjoin_cli.kde.shapes import KernelShape, NormalShape, Shape

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from probjoin_cli.arrays import Floats, Ints
+from probjoin_cli.core.arrays import Floats, Ints
 
 EXACT_ROWS = 2_000
 _CELL_ROWS = 400

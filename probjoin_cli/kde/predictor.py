@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from probjoin_cli.arrays import Bools, Floats, Ints
+from probjoin_cli.core.arrays import Bools, Floats, Ints
 from probjoin_cli.errors import DataError, UsageError
 from probjoin_cli.kde import columns, warps
 from probjoin_cli.kde.bandwidths import UNBOUNDED

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from probjoin_cli.arrays import Floats
+from probjoin_cli.core.arrays import Floats
 from probjoin_cli.errors import DataError, UsageError
 from probjoin_cli.kde import columns, warps
 from probjoin_cli.kde.candidates import Fitted, Model, fit_models

@@ -7,7 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from probjoin_cli.arrays import Floats, Ints
+from probjoin_cli.core.arrays import Floats, Ints
 from probjoin_cli.kde.bandwidths import Selection
 from probjoin_cli.kde.columns import sample_rows
 from probjoin_cli.kde.likelihood import LOG_ROOT_TAU

@@ -11,7 +11,7 @@ from functools import cache
 
 import numpy as np
 
-from probjoin_cli.arrays import Floats, Ints
+from probjoin_cli.core.arrays import Floats, Ints
 from probjoin_cli.errors import DataError
 from probjoin_cli.kde.lattice import Lattice
 

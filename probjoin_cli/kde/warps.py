@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from probjoin_cli.arrays import Floats
+from probjoin_cli.core.arrays import Floats
 from probjoin_cli.kde import columns
 
 _STRAIGHT = 1e6

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from probjoin_cli.arrays import Floats, Ints
+from probjoin_cli.core.arrays import Floats, Ints
 from probjoin_cli.pmf.roots import rising_roots
 
 UNDERFLOW = 1e-300

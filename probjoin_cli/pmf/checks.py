@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from probjoin_cli.arrays import Bools, Floats
+from probjoin_cli.core.arrays import Bools, Floats
 from probjoin_cli.errors import DataError, UsageError
 
 MAX_FLIPS = 10**12

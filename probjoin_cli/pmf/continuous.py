@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from probjoin_cli.arrays import Floats, Ints
+from probjoin_cli.core.arrays import Floats, Ints
 from probjoin_cli.pmf import densities
 from probjoin_cli.pmf.betas import Betas
 from probjoin_cli.pmf.checks import as_shares, check_level, check_range

@@ -4,7 +4,7 @@ from typing import Protocol
 
 import numpy as np
 
-from probjoin_cli.arrays import Bools, Floats, Ints
+from probjoin_cli.core.arrays import Bools, Floats, Ints
 from probjoin_cli.pmf.roots import rising_roots
 
 SCAN = 65

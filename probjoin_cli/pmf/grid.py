@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from probjoin_cli.arrays import Floats
+from probjoin_cli.core.arrays import Floats
 from probjoin_cli.errors import DataError
 from probjoin_cli.pmf.betas import log_kernel
 from probjoin_cli.pmf.checks import as_shares, check_grid, check_level, check_range

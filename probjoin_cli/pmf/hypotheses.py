@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from probjoin_cli.arrays import Floats
+from probjoin_cli.core.arrays import Floats
 from probjoin_cli.errors import DataError
 from probjoin_cli.pmf.checks import COUNT, as_weights, is_count
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from probjoin_cli.arrays import Floats
+from probjoin_cli.core.arrays import Floats
 from probjoin_cli.errors import DataError, UsageError
 from probjoin_cli.pmf.checks import MAX_FLIPS, as_weights, check_flips
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from probjoin_cli.arrays import Floats, Ints
+from probjoin_cli.core.arrays import Floats, Ints
 
 NEWTON_STEPS = 20
 BISECTIONS = 64

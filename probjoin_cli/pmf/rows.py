@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from probjoin_cli.arrays import Floats
+from probjoin_cli.core.arrays import Floats
 from probjoin_cli.errors import DataError
 from probjoin_cli.pmf import densities
 from probjoin_cli.pmf.checks import COUNT, check_level, check_range, is_count

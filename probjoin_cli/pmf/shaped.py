@@ -7,7 +7,7 @@ into panels. The work is then the same for ten flips or ten million, even where 
 
 import numpy as np
 
-from probjoin_cli.arrays import Bools, Floats, Ints
+from probjoin_cli.core.arrays import Bools, Floats, Ints
 from probjoin_cli.pmf.betas import log_kernel, log_kernel_slope
 from probjoin_cli.pmf.priors import Shape
 from probjoin_cli.pmf.roots import rising_roots

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from probjoin_cli.arrays import Floats, Ints
-from probjoin_cli.model import Model
+from probjoin_cli.core.arrays import Floats, Ints
+from probjoin_cli.scoring.model import Model
 
 _STANDARD_ERRORS = 3
 # With enough answers any gap is beyond chance, so it must also matter: this much in log-odds, or in people.

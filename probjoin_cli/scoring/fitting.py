@@ -5,7 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from probjoin_cli.arrays import Floats, Ints
+from probjoin_cli.core.arrays import Floats, Ints
+from probjoin_cli.core.probability import covariance, normalise, off_zero, shift_to_mean
+from probjoin_cli.core.tables import YES_NO, Table
 from probjoin_cli.errors import DataError, UsageError
 from probjoin_cli.estimators import DEFAULT, Estimator, Training, estimator_named
 from probjoin_cli.evidence import doubts
@@ -13,13 +15,11 @@ from probjoin_cli.evidence.base_rate import Estimate, estimated_base_rate, textb
 from probjoin_cli.evidence.lookup import MOST_TABLES, Lookup
 from probjoin_cli.evidence.prepare import prepare
 from probjoin_cli.evidence.steady import steadied
-from probjoin_cli.model import Model, given_weights
-from probjoin_cli.people import Batch, People
-from probjoin_cli.probability import covariance, normalise, off_zero, shift_to_mean
-from probjoin_cli.scoring.matcher import Matcher
-from probjoin_cli.scoring.settings import Settings, rates_by_class
-from probjoin_cli.summary import Profiles, Summary, SummaryBuilder
-from probjoin_cli.tables import YES_NO, Table
+from probjoin_cli.evidence.summary import Profiles, Summary, SummaryBuilder
+from probjoin_cli.io.people import Batch, People
+from probjoin_cli.matching.matcher import Matcher
+from probjoin_cli.scoring.model import Model, given_weights
+from probjoin_cli.scoring.options import Settings, rates_by_class
 
 _TARGET_PROFILES = 1 << 16
 _PROFILES_FOR_WEIGHTS = 1 << 12

@@ -2,17 +2,17 @@
 
 from dataclasses import dataclass, replace
 
+from probjoin_cli.core.tables import Table
 from probjoin_cli.errors import DataError, UsageError
 from probjoin_cli.estimators import DEFAULT, estimator_named
-from probjoin_cli.files.stats import Sources, read_defaults, read_stats
-from probjoin_cli.join import Matching, available_keys, refuse_unused, settle_dates
-from probjoin_cli.keys.names import find_column
-from probjoin_cli.model import Model
-from probjoin_cli.people import People
+from probjoin_cli.io.people import People
+from probjoin_cli.matching import Matching, available_keys, refuse_unused, settle_dates
+from probjoin_cli.matching.matcher import Matcher
+from probjoin_cli.matching.names import find_column
 from probjoin_cli.scoring.fitting import check_settings, fit_summary, meet_target, summarise, tables_for
-from probjoin_cli.scoring.matcher import Matcher
-from probjoin_cli.scoring.settings import Settings, rates_by_class
-from probjoin_cli.tables import Table
+from probjoin_cli.scoring.model import Model
+from probjoin_cli.scoring.options import Settings, rates_by_class
+from probjoin_cli.stats import Sources, read_defaults, read_stats
 
 _RATES_PER_BATCH = 1 << 19
 

@@ -5,14 +5,14 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from probjoin_cli.arrays import Floats, Ints
+from probjoin_cli.core.arrays import Floats, Ints
+from probjoin_cli.core.probability import likeliest
+from probjoin_cli.core.tables import YES_NO
 from probjoin_cli.errors import DataError, UsageError
 from probjoin_cli.evidence.lookup import Evidence
-from probjoin_cli.people import Appended, Batch, Choices, Numbers
-from probjoin_cli.probability import likeliest
+from probjoin_cli.io.people import Appended, Batch, Choices, Numbers
 from probjoin_cli.scoring.agreement import Agreement
 from probjoin_cli.scoring.job import Job
-from probjoin_cli.tables import YES_NO
 
 # A score is compared as it is written, so that 0.500000 is never predicted true.
 _HALF_DIGIT = 5e-7
@@ -71,7 +71,7 @@ class Scorer:
         self.tally = tally or Tally(job)
         self.warnings: list[str] = []
         if interval is not None:
-            from probjoin_cli.uncertainty import Uncertainty
+            from probjoin_cli.scoring.uncertainty import Uncertainty
 
             self._uncertainty = Uncertainty(job.model)
             self._check_interval(interval)

@@ -9,7 +9,7 @@ import pytest
 from pyarrow import parquet
 
 from probjoin_cli.errors import UsageError
-from probjoin_cli.reports.kde_density import Conditions
+from probjoin_cli.kde.reports.density import Conditions
 from support import COMMAND, SAMPLES, records
 
 SCHOOLS, NEW = SAMPLES / "schools" / "schools.csv", SAMPLES / "schools" / "new.csv"

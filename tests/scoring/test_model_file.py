@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from probjoin_cli.files.model_file import FORMAT_VERSION
+from probjoin_cli.scoring.model_file import FORMAT_VERSION
 from support import SAMPLES
 
 STORED = Path(__file__).with_name("stored")

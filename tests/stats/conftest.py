@@ -1,6 +1,6 @@
 import pytest
 
-from probjoin_cli.files.stats import read_stats
+from probjoin_cli.stats import read_stats
 
 
 @pytest.fixture

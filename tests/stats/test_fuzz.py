@@ -7,16 +7,16 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from probjoin_cli.core.numerals import read_number, read_numbers
 from probjoin_cli.errors import DataError
-from probjoin_cli.files.stats import Given, read_stats
-from probjoin_cli.files.stats.spec import read_config
-from probjoin_cli.join import Join, Matching
-from probjoin_cli.keys import KINDS, kind_of
-from probjoin_cli.keys.dates import read_birth
-from probjoin_cli.numerals import read_number, read_numbers
+from probjoin_cli.evidence.summary import Summary
+from probjoin_cli.matching import Join, Matching
+from probjoin_cli.matching.kinds import KINDS, kind_of
+from probjoin_cli.matching.kinds.dates import read_birth
 from probjoin_cli.scoring.fitting import fit_summary
-from probjoin_cli.scoring.settings import Settings
-from probjoin_cli.summary import Summary
+from probjoin_cli.scoring.options import Settings
+from probjoin_cli.stats import Given, read_stats
+from probjoin_cli.stats.spec import read_config
 
 PIECES = [
     *"0159-+<>=.,/ %[)|²٣e",

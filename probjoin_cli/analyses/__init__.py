@@ -1,0 +1,1 @@
+"""What can be asked of a job besides scores. Each analysis returns data and never prints."""

@@ -1,0 +1,227 @@
+"""Grading estimators against known outcomes. Nobody is graded by a model that saw their answer."""
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import reduce
+from operator import add
+from typing import Any
+
+import numpy as np
+
+from probjoin_cli.analyses.metrics import Grade, Mean, log_losses
+from probjoin_cli.core.arrays import Bools, Floats, Ints
+from probjoin_cli.core.tables import Table
+from probjoin_cli.errors import DataError, ProbjoinError, UsageError
+from probjoin_cli.estimators import DEFAULT, Estimator, estimator_named, estimator_sources
+from probjoin_cli.evidence.lookup import Lookup
+from probjoin_cli.evidence.summary import Profiles, Summary, SummaryBuilder
+from probjoin_cli.io.people import Batch, People
+from probjoin_cli.io.threads import in_order
+from probjoin_cli.scoring.fitting import fit_summary
+from probjoin_cli.scoring.job import Job, Setup, set_up
+from probjoin_cli.scoring.model import Model
+from probjoin_cli.scoring.options import Settings
+from probjoin_cli.scoring.report import run_report
+from probjoin_cli.scoring.scorer import Tally, predictions
+from probjoin_cli.stats import Sources
+
+FOLDS = 5
+BASELINE = "base_rate"
+
+Hidden = Mapping[int, Ints]
+"""For each table of which a contestant sees less, every cell's number there, or -1. The last is for no cell."""
+
+
+@dataclass(frozen=True)
+class _Contestant:
+    models: Sequence[Model]
+    """One model, or one for each fold that was fitted without that fold's answers."""
+    hidden: Hidden = field(default_factory=dict)
+
+    def scores(self, cells: Ints, folds: Ints) -> Floats:
+        cells = _renumbered(cells, self.hidden)
+        if len(self.models) == 1:
+            return self.models[0].score(self.models[0].lookup(cells))
+        scores = np.empty((len(folds), len(self.models[0].classes)))
+        for fold, model in enumerate(self.models):
+            scores[folds == fold] = model.score(model.lookup(cells.compress(folds == fold, axis=1)))
+        return scores
+
+
+class _Folds:
+    """Deals the people of each class to the folds in turn, so that every fold has its share of each."""
+
+    def __init__(self, classes: int) -> None:
+        self._dealt = np.arange(classes)
+
+    def __call__(self, outcomes: Ints) -> Ints:
+        folds = np.full(len(outcomes), -1)
+        for each in range(len(self._dealt)):
+            rows = np.flatnonzero(outcomes == each)
+            folds[rows] = (self._dealt[each] + np.arange(len(rows))) % FOLDS
+            self._dealt[each] += len(rows)
+        return folds
+
+
+class _Trainer:
+    """Reads the list once, and then fits any estimator to it."""
+
+    def __init__(self, people: People, setup: Setup, estimators: Sequence[type[Estimator]]) -> None:
+        self._setup = setup
+        self._published = tuple(table.as_published() for table in setup.tables)
+        self._lookups: dict[Hashable, Lookup] = {}
+        capacity = max(1, *(estimator.profiles for estimator in estimators))
+        sizes = [len(table.rates) for table in setup.tables]
+        nobody = np.empty((len(sizes), 0), int)
+        everyone = SummaryBuilder(Summary.of(nobody, None, capacity, sizes))
+        by_fold = [SummaryBuilder(Summary.of(nobody, None, 1)) for _ in range(FOLDS)]
+
+        def summarise(batch: Batch) -> tuple[Summary, Ints, Any]:
+            cells, outcomes = setup.matcher(batch)
+            return Summary.of(cells, None, capacity, sizes, everyone.merged), cells, outcomes
+
+        deal = _Folds(len(setup.tables[0].classes))
+        for part, cells, outcomes in people.map(summarise, setup.matcher.columns, again=True):
+            everyone.add(part)
+            folds = deal(outcomes)
+            for fold, builder in enumerate(by_fold):
+                rows = folds == fold
+                builder.add(
+                    Summary.of(cells.compress(rows, axis=1), outcomes[rows], 1, earlier=builder.merged)
+                )
+        self._summary = everyone.total()
+        self._known = [builder.total().known for builder in by_fold]
+
+    def fit(self, name: str, without: int | None = None) -> tuple[_Contestant, list[str]]:
+        estimator = estimator_named(name)
+        summary = replace(self._summary, everyone=self._summary.everyone.at_most(max(estimator.profiles, 1)))
+        summaries = [summary]
+        if estimator.needs_known:
+            others = [self._known[:fold] + self._known[fold + 1 :] for fold in range(FOLDS)]
+            summaries = [replace(summary, known=Profiles.joined(each)) for each in others]
+        settings = replace(self._setup.settings, estimator=name)
+        tables, hidden = self._setup.tables, {}
+        if not estimator.uses_base_rate:
+            hidden = {
+                t: _numbers_of(~each.suppressed)
+                for t, each in enumerate(tables)
+                if each.suppressed is not None
+            }
+            tables = self._published
+        if without is not None:
+            hidden[without] = _nowhere(self._setup.tables[without])
+        fits = [
+            fit_summary(tables, _seen(each, hidden, tables), settings, self._lookups) for each in summaries
+        ]
+        return _Contestant([model for model, _ in fits], hidden), fits[0][1]
+
+
+def evaluate(people: People, source: Sources | Model, chosen: Settings) -> dict[str, Any]:
+    """docs/evaluate.md describes the report."""
+    setup = set_up(people, source, chosen)
+    if setup.matcher.known is None:
+        raise UsageError("name the column of known outcomes with --known")
+    warnings, skipped = list(setup.warnings), {}
+    tables = range(len(setup.tables))
+    if isinstance(source, Model):
+        main = source.estimator_name
+        contestants = {main: _Contestant([source])}
+        left_out = [_Contestant([source], {table: _nowhere(source.tables[table])}) for table in tables]
+        if source.estimator.needs_known:
+            warnings.append(
+                "this model learned from known outcomes, so the grade is fair only on other people"
+            )
+    else:
+        main = setup.settings.estimator or DEFAULT
+        estimators = {}
+        for name in estimator_sources():
+            try:
+                estimators[name] = estimator_named(name)
+            except UsageError as error:
+                skipped[name] = str(error)
+        trainer = _Trainer(people, setup, list(estimators.values()))
+        first, said = trainer.fit(main)
+        contestants, warnings = {main: first}, warnings + said
+        for name in (name for name in estimators if name != main):
+            try:
+                contestants[name] = trainer.fit(name)[0]
+            except ProbjoinError as error:
+                skipped[name] = str(error)
+        left_out = [trainer.fit(main, table)[0] for table in tables]
+
+    job = Job(people, contestants[main].models[0], setup.matcher, setup.settings, tuple(warnings))
+    tally = Tally(job, with_weights=True)
+    grades, costs = _grade(job, tally, contestants, left_out)
+    report = run_report(job, tally)
+    for table, cost in zip(report["tables"], costs, strict=True):
+        table |= cost.report("log_loss_increase")
+    return {
+        **report,
+        "strongest_table": max(report["tables"], key=lambda table: table["log_loss_increase"])["name"],
+        "estimators": {name: grade.report(job.model.classes) for name, grade in grades.items()},
+        "cross_validated": [name for name, each in contestants.items() if len(each.models) > 1],
+        "skipped": skipped,
+    }
+
+
+def _grade(
+    job: Job, tally: Tally, contestants: dict[str, _Contestant], left_out: Sequence[_Contestant]
+) -> tuple[dict[str, Grade], list[Mean]]:
+    """Each contestant's grade, and for each table the rise in the first one's log loss without it."""
+    model, deal = job.model, _Folds(len(job.model.classes))
+
+    def answered() -> Iterator[tuple[Ints, Ints, Ints]]:
+        for evidence, outcomes in job.people.map(tally.count, job.matcher.columns):
+            assert outcomes is not None
+            if (rows := outcomes >= 0).any():
+                yield evidence.cells.T.compress(rows, axis=1), outcomes[rows], deal(outcomes[rows])
+
+    def grade(batch: tuple[Ints, Ints, Ints]) -> list[Any]:
+        cells, outcomes, folds = batch
+        scores = [contestant.scores(cells, folds) for contestant in contestants.values()]
+        scores.append(np.broadcast_to(model.base.rates, scores[0].shape))
+        shown, threshold = len(model.shown_classes), job.settings.threshold
+        grades = [Grade.of(each, outcomes, _classes(each, shown, threshold), shown) for each in scores]
+        losses = log_losses(scores[0], outcomes)
+        return [
+            *grades,
+            *(Mean.of(log_losses(each.scores(cells, folds), outcomes) - losses) for each in left_out),
+        ]
+
+    parts = in_order(grade, answered())
+    if (first := next(parts, None)) is None:
+        raise DataError(f"{job.people.name}: nobody has a known outcome in {job.settings.known!r}")
+    totals = reduce(lambda sums, part: list(map(add, sums, part)), parts, first)
+    return dict(zip([*contestants, BASELINE], totals, strict=False)), totals[len(contestants) + 1 :]
+
+
+def _classes(scores: Floats, shown: int, threshold: float | None) -> Ints:
+    return 1 - predictions(scores, threshold) if shown == 1 else scores.argmax(axis=1)
+
+
+def _numbers_of(kept: Bools) -> Ints:
+    return np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)
+
+
+def _nowhere(table: Table) -> Ints:
+    return _numbers_of(np.zeros(len(table.rates), bool))
+
+
+def _renumbered(cells: Ints, hidden: Hidden) -> Ints:
+    cells = cells.copy() if hidden else cells
+    for table, numbers in hidden.items():
+        cells[table] = numbers[cells[table]]
+    return cells
+
+
+def _seen(summary: Summary, hidden: Hidden, tables: Sequence[Table]) -> Summary:
+    """The summary, had the hidden cells matched nobody."""
+    counts = list(summary.people_by_cell)
+    for table, numbers in hidden.items():
+        counts[table] = np.bincount(numbers[:-1] + 1, counts[table], len(tables[table].rates) + 1)[1:].astype(
+            int
+        )
+    everyone, known = (
+        replace(each, cells=_renumbered(each.cells, hidden)) for each in (summary.everyone, summary.known)
+    )
+    return Summary(everyone, known, tuple(counts))

@@ -1,5 +1,0 @@
-"""Stats tables, from files as publishers release them."""
-
-from probjoin_cli.files.stats.folder import Given, Sources, Stats, read_defaults, read_stats, survey_stats
-
-__all__ = ["Given", "Sources", "Stats", "read_defaults", "read_stats", "survey_stats"]

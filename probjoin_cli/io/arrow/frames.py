@@ -1,0 +1,110 @@
+"""People and tables in pandas, Polars and Arrow frames."""
+
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from probjoin_cli.errors import UsageError
+from probjoin_cli.io.arrow.people import ROWS_PER_BATCH, Arrays, ArrowPeople, to_arrow
+from probjoin_cli.io.people import Appended, Choices, Numbers
+
+
+def library_of(frame: Any) -> str | None:
+    """A frame's library has been imported by whoever made the frame, so none is imported here."""
+    for name in ("pandas", "polars"):
+        if name in sys.modules and isinstance(frame, sys.modules[name].DataFrame):
+            return name
+    return "arrow" if isinstance(frame, pa.Table | pa.RecordBatch) else None
+
+
+def frame_people(frame: Any, name: str = "the frame") -> ArrowPeople:
+    """Only the columns that a pass asks for are converted."""
+    library = library_of(frame)
+    if library is None:
+        raise UsageError(f"a pandas, Polars or Arrow frame was expected, not {type(frame).__name__}")
+
+    @cache
+    def column(place: int) -> pa.ChunkedArray:
+        if library == "pandas":
+            array = _from_pandas(frame.iloc[:, place])
+        else:
+            array = frame.to_series(place).to_arrow() if library == "polars" else frame.column(place)
+        return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
+
+    def read(columns: Sequence[int]) -> Iterator[tuple[int, Arrays]]:
+        for start in range(0, len(frame), ROWS_PER_BATCH):
+            parts = {place: column(place).slice(start, ROWS_PER_BATCH) for place in columns}
+            arrays = {
+                p: part.chunk(0) if part.num_chunks == 1 else part.combine_chunks()
+                for p, part in parts.items()
+            }
+            yield min(ROWS_PER_BATCH, len(frame) - start), arrays
+
+    return ArrowPeople(
+        name, [str(each) for each in (frame.schema.names if library == "arrow" else frame.columns)], read
+    )
+
+
+def with_appended(frame: Any, empty: Mapping[str, Appended], batches: Iterator[Sequence[Appended]]) -> Any:
+    """A new frame of the same kind. `empty` has the new columns' names and kinds."""
+    wholes = [
+        np.empty(len(frame), float if isinstance(each, Numbers) else np.int32) for each in empty.values()
+    ]
+    start = 0
+    for batch in batches:
+        for whole, column in zip(wholes, batch, strict=True):
+            values = column.values if isinstance(column, Numbers) else column.codes
+            whole[start : start + len(values)] = values
+        start += len(values)
+    columns = {
+        name: Numbers(whole) if isinstance(kind, Numbers) else Choices(whole, kind.options)
+        for (name, kind), whole in zip(empty.items(), wholes, strict=True)
+    }
+    library = library_of(frame)
+    if library == "pandas":
+        new = sys.modules["pandas"].DataFrame(
+            {n: _for_pandas(c) for n, c in columns.items()}, frame.index, copy=False
+        )
+        return frame.assign(**{name: new[name] for name in columns})
+    if library == "polars":
+        return frame.with_columns(sys.modules["polars"].Series(n, to_arrow(c)) for n, c in columns.items())
+    for name, column in columns.items():
+        frame = frame.append_column(name, to_arrow(column))
+    return frame
+
+
+def frame_like(frame: Any, header: Sequence[str], rows: Sequence[Sequence[Any]]) -> Any:
+    """Rows of our own, in the same kind of frame."""
+    columns = {name: [row[place] for row in rows] for place, name in enumerate(header)}
+    library = library_of(frame)
+    return sys.modules[library].DataFrame(columns) if library in ("pandas", "polars") else pa.table(columns)
+
+
+def with_index_as_columns(frame: Any) -> Any:
+    """A table made by groupby has its keys in the index."""
+    named = library_of(frame) == "pandas" and all(
+        name and name not in frame.columns for name in frame.index.names
+    )
+    return frame.reset_index() if named else frame
+
+
+def _from_pandas(series: Any) -> pa.Array:
+    try:
+        array = pa.array(series, from_pandas=True)
+        values = array.type.value_type if pa.types.is_dictionary(array.type) else array.type
+        if not isinstance(values, pa.BaseExtensionType):
+            return array
+    except (pa.ArrowException, OverflowError):
+        pass
+    # Mixed objects, or pandas' own types such as the intervals of pd.cut.
+    return pa.array(series.astype(object).map(str, na_action="ignore"), pa.large_string(), from_pandas=True)
+
+
+def _for_pandas(column: Appended) -> Any:
+    if isinstance(column, Numbers):
+        return column.values
+    return np.array(column.options, object if isinstance(column.options[0], str) else None).take(column.codes)

@@ -1,0 +1,188 @@
+"""People held in Arrow arrays: Parquet files, data frames and Spark's batches."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from probjoin_cli.core.arrays import Bytes, Ints
+from probjoin_cli.errors import DataError
+from probjoin_cli.io.csv.dialect import quoted
+from probjoin_cli.io.csv.formatting import with_columns
+from probjoin_cli.io.interning import Interner, Interners
+from probjoin_cli.io.people import Appended, Batch, Column, Numbers, People, Result, Shorten
+from probjoin_cli.io.spans import PADDING
+from probjoin_cli.io.threads import WORKERS, in_order
+
+ROWS_PER_BATCH = 1 << 16
+_SPARE = np.zeros(PADDING, np.uint8)
+_NULL = np.uint64(0xFDFDFDFDFDFDFDFD)
+
+Arrays = Mapping[int, pa.Array]
+"""Some columns of consecutive people, by their place in the header."""
+
+
+class ArrowPeople:
+    def __init__(
+        self,
+        name: str,
+        header: Sequence[str],
+        read: Callable[[Sequence[int]], Iterable[tuple[int, Arrays]]],
+        schema: pa.Schema | None = None,
+    ) -> None:
+        """`read` gives the number of rows and the wanted columns of each batch."""
+        self.name, self.header, self.schema, self._read = name, header, schema, read
+        self.batch_rows, self.workers = ROWS_PER_BATCH, WORKERS
+        self._interners: Interners = defaultdict(Interner)
+
+    def batches(self, columns: Sequence[int]) -> Iterator["ArrowBatch"]:
+        first = 0
+        for rows, arrays in self._read(columns):
+            for start in range(0, rows, self.batch_rows):
+                part = {column: array.slice(start, self.batch_rows) for column, array in arrays.items()}
+                yield ArrowBatch(
+                    self, part, range(first, first + rows)[start : start + self.batch_rows], self._interners
+                )
+            first += rows
+
+    def map(
+        self, work: Callable[[Batch], Result], columns: Sequence[int], *, again: bool = False
+    ) -> Iterator[Result]:
+        return in_order(work, self.batches(columns), self.workers)
+
+
+class ArrowBatch:
+    def __init__(self, people: People, arrays: Arrays, rows: range, interners: Interners) -> None:
+        self.arrays, self._people, self._rows, self._interners = arrays, people, rows, interners
+        self._columns: dict[Any, Column] = {}
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def where(self, row: int) -> str:
+        return f"{self._people.name}, row {self._rows[row] + 1}"
+
+    def column(self, index: int, shorten: Shorten | None = None) -> Column:
+        if (wanted := (index, shorten)) not in self._columns:
+            self._columns[wanted] = self._intern(self.arrays[index], index, shorten)
+        return self._columns[wanted]
+
+    def csv_lines(self) -> tuple[Bytes, Ints, Ints]:
+        """The bytes, start and length of each row as CSV."""
+        fields = []
+        for index, array in self.arrays.items():
+            text = self._as_text(array, index).fill_null("")
+            special = pc.match_substring_regex(text, '[,"\r\n]')
+            if special.true_count:
+                quote = _scalar('"')
+                doubled = pc.replace_substring(text, '"', '""')
+                text = pc.if_else(
+                    special, pc.binary_join_element_wise(quote, doubled, quote, _scalar("")), text
+                )
+            fields.append(text)
+        return _spans(pc.binary_join_element_wise(*fields, _scalar(",")))
+
+    def _intern(self, array: pa.Array, index: int, shorten: Shorten | None) -> Column:
+        """A value matches as its text would, but only values that are new are turned into text."""
+        kind = array.type
+        if pa.types.is_dictionary(kind):
+            values = self._intern(
+                pa.concat_arrays([array.dictionary, pa.nulls(1, kind.value_type)]), index, shorten
+            )
+            places = (
+                np.where(_nulls(array), -1, _numbers(array.indices))
+                if array.null_count
+                else _numbers(array.indices)
+            )
+            return Column(values.codes.take(places), values.vocabulary)
+        if not (pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_temporal(kind)):
+            data, starts, lengths = _spans(self._as_text(array, index))
+            lengths = np.where(_nulls(array), 0, lengths) if array.null_count else lengths
+            return self._interners[index, shorten].of_spans(data, starts, lengths, shorten, quoted=False)
+        size = kind.byte_width
+        prints = np.frombuffer(array.buffers()[1], f"u{size}", len(array), array.offset * size).astype(
+            np.uint64
+        )
+        if array.null_count:
+            prints[_nulls(array)] = _NULL
+
+        def texts_of(rows: Ints) -> list[str]:
+            new = array.take(from_numpy(rows))
+            texts = [text or "" for text in self._as_text(new, index).to_pylist()]
+            return [_float_text(text) for text in texts] if pa.types.is_floating(kind) else texts
+
+        return self._interners[index, shorten].of_prints(prints, texts_of)
+
+    def _as_text(self, array: pa.Array, index: int) -> pa.Array:
+        try:
+            return array.cast(pa.large_string())
+        except pa.ArrowException:
+            name = self._people.header[index]
+            raise DataError(
+                f"{self._people.name}: the column {name!r} holds {array.type}, which has no text form"
+            ) from None
+
+
+def csv_header(people: People) -> bytes:
+    return ",".join(quoted(name, ",") for name in people.header).encode()
+
+
+def as_csv(people: ArrowPeople) -> bytes:
+    lines = (with_columns(*batch.csv_lines(), [], ",") for batch in people.batches(range(len(people.header))))
+    return b"".join([csv_header(people), b"\n", *(each.tobytes() for each in lines)])
+
+
+def to_arrow(column: Appended) -> pa.Array:
+    """Numbers keep their full precision, and NaN becomes null."""
+    if isinstance(column, Numbers):
+        return from_numpy(column.values.astype(np.float64, copy=False), ~np.isnan(column.values))
+    if isinstance(column.options[0], str):
+        return strings(column.options).take(from_numpy(column.codes))
+    return from_numpy(np.array(column.options).take(column.codes))
+
+
+# pa.array, pa.scalar and to_numpy would import pandas, which takes longer than scoring a million people.
+def from_numpy(values: Any, valid: Any = None) -> pa.Array:
+    def buffer(array: Any) -> pa.Buffer:
+        return pa.py_buffer(
+            np.packbits(array, bitorder="little") if array.dtype == bool else np.ascontiguousarray(array)
+        )
+
+    validity = None if valid is None or valid.all() else buffer(valid)
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [validity, buffer(values)])
+
+
+def strings(texts: Sequence[Any]) -> pa.Array:
+    encoded = [text.encode() for text in texts]
+    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
+    return pa.StringArray.from_buffers(len(encoded), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded)))
+
+
+def _float_text(text: str) -> str:
+    """A column of codes with gaps arrives as floats, and a long code must not keep its exponent."""
+    return (
+        "" if text == "nan" else f"{float(text):.0f}" if "e+" in text and float(text).is_integer() else text
+    )
+
+
+def _scalar(text: str) -> pa.Scalar:
+    return strings([text]).cast(pa.large_string())[0]
+
+
+def _numbers(array: pa.Array) -> Ints:
+    array = array.cast(pa.int64())
+    return np.frombuffer(array.buffers()[1], np.int64, len(array), array.offset * 8)
+
+
+def _nulls(array: pa.Array) -> Any:
+    return _numbers(array.is_null()).astype(bool)
+
+
+def _spans(texts: pa.Array) -> tuple[Bytes, Ints, Ints]:
+    _, offset_buffer, data = texts.buffers()
+    offsets = np.frombuffer(offset_buffer, np.int64, len(texts) + 1, texts.offset * 8)
+    used = np.frombuffer(data or b"", np.uint8)[offsets[0] : offsets[-1]]
+    return np.concatenate([used, _SPARE]), offsets[:-1] - offsets[0], np.diff(offsets)

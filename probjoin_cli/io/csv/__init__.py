@@ -1,0 +1,1 @@
+"""Delimited text, read and written in blocks without parsing more than the keys."""

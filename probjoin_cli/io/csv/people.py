@@ -1,0 +1,138 @@
+"""People in a delimited file. Only the key columns are ever parsed; each row's own bytes are written back."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing
+
+from probjoin_cli.errors import DataError
+from probjoin_cli.io.csv.batch import CsvBatch
+from probjoin_cli.io.csv.blocks import Block, cut_blocks, whole_rows, with_last_break
+from probjoin_cli.io.csv.dialect import HEAD_LINES, LONGEST_ROW, Dialect, Expected, find_dialect
+from probjoin_cli.io.csv.replay import Note, Notebook, ReplayedBatch
+from probjoin_cli.io.interning import Interner, Interners
+from probjoin_cli.io.people import Batch, Progress, Result
+from probjoin_cli.io.streams import Source, UnreadableError, text_chunks
+from probjoin_cli.io.threads import in_order
+
+ROWS_PER_BATCH = 55_000
+SMALLEST_BLOCK, LARGEST_BLOCK = 1 << 14, 4 << 20
+_HEAD_BYTES = 1 << 16
+
+
+class CsvPeople:
+    def __init__(
+        self,
+        source: Source,
+        delimiter: str | None,
+        encoding: str | None,
+        names: Sequence[str] | None,
+        expected: Expected,
+        progress: Progress,
+    ) -> None:
+        self._source, self._encoding, self._progress = source, encoding, progress
+        self.name = source.name
+
+        def dialect_of(head: bytes) -> Dialect:
+            return find_dialect(head, self.name, delimiter, names, expected)
+
+        def starts_plainly(head: bytes) -> bool:
+            """A pipe that pauses after a plain header and a row is not waited for."""
+            lines = head.splitlines()
+            if len(lines) < 2 or not lines[0].strip():
+                return False
+            dialect = dialect_of(head)
+            widths = {line.count(dialect.delimiter.encode()) + 1 for line in lines[:2]}
+            return (
+                dialect.lines_above <= 1
+                and widths == {len(dialect.header)}
+                and all(dialect.header)
+                and any(map(expected, dialect.header))
+            )
+
+        head = read_head(source, encoding, starts_plainly)
+        self.dialect = dialect_of(head)
+        self.header = self.dialect.header
+        self.batch_rows = ROWS_PER_BATCH
+        self._line_bytes = len(head) / max(len(head.splitlines()), 1)
+        self._notebook: Notebook | None = None
+        self._interners: Interners = defaultdict(Interner)
+
+    def map(
+        self, work: Callable[[Batch], Result], columns: Sequence[int], *, again: bool = False
+    ) -> Iterator[Result]:
+        source = self._source
+        size = min(max(int(self.batch_rows * self._line_bytes), SMALLEST_BLOCK), LARGEST_BLOCK)
+        chunks = text_chunks(source, self._encoding, again, size)
+        replaying = self._notebook is not None and not source.has_changed()
+        for results in self._replay(work, chunks) if replaying else self._parse(work, chunks, again):
+            self._progress(source.position / source.size if source.size else None)
+            yield from results
+
+    def close(self) -> None:
+        if self._notebook:
+            self._notebook.close()
+
+    def _parse(
+        self, work: Callable[[Batch], Result], chunks: Iterator[bytes], again: bool
+    ) -> Iterator[list[Result]]:
+        def on_block(block: Block) -> tuple[list[Result], str | None, Note | None]:
+            batch = CsvBatch(block, self.dialect, self._interners)
+            results, total_row = ([work(batch)], batch.total_row()) if len(batch) else ([], None)
+            return results, total_row, batch.note() if again else None
+
+        last_total = None
+        with ExitStack() as unfinished:
+            notebook = unfinished.enter_context(closing(Notebook()))
+            for results, total_row, note in in_order(on_block, cut_blocks(chunks, self.dialect, self.name)):
+                last_total = total_row if results else last_total
+                if note:
+                    notebook.add(note)
+                yield results
+            if last_total:
+                raise DataError(f"{last_total}: the last row is a total of the others; remove it")
+            if again and notebook.is_whole:
+                self.close()
+                self._notebook = notebook
+                unfinished.pop_all()
+
+    def _replay(self, work: Callable[[Batch], Result], chunks: Iterator[bytes]) -> Iterator[list[Result]]:
+        def on_block(block: tuple[bytes, Note]) -> list[Result]:
+            text, note = block
+
+            def parse() -> CsvBatch:
+                rows = whole_rows(text, note.size, self.dialect, self.name, note.first_line)
+                return CsvBatch(rows, self.dialect, self._interners)
+
+            return [work(ReplayedBatch(text, note, parse))] if note.rows else []
+
+        assert self._notebook is not None
+        yield from in_order(
+            on_block, self._notebook.blocks(with_last_break(chunks), self.dialect.bytes_above, self.name)
+        )
+        if self._source.has_changed():
+            raise DataError(f"{self.name}: the file was changed while it was being read")
+
+
+def read_head(
+    source: Source, encoding: str | None, is_enough: Callable[[bytes], bool] = lambda head: False
+) -> bytes:
+    """The first whole lines. A fault further down is left for the pass to find."""
+    head, breaks = bytearray(), 0
+
+    def whole_lines() -> bytes:
+        return bytes(head[: max(head.rfind(b"\n"), head.rfind(b"\r", 0, -1)) + 1])
+
+    try:
+        for chunk in text_chunks(source, encoding, again=True, size=_HEAD_BYTES):
+            head += chunk
+            breaks += max(chunk.count(b"\n"), chunk.count(b"\r"))
+            if len(head) > LONGEST_ROW or breaks > HEAD_LINES or (not chunk and is_enough(whole_lines())):
+                break
+        else:
+            return bytes(head)
+    except UnreadableError as error:
+        if breaks < 2:
+            raise DataError(f"{source.name}:{breaks + 1}: {error}") from None
+    if not breaks:
+        raise DataError(f"{source.name}:1: this line is longer than the limit of {LONGEST_ROW >> 20} MiB")
+    return whole_lines()

@@ -1,0 +1,54 @@
+"""Opening a person table, whatever its format."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from probjoin_cli.errors import UsageError
+from probjoin_cli.io.csv.dialect import Expected
+from probjoin_cli.io.csv.people import CsvPeople
+from probjoin_cli.io.people import People, Progress
+from probjoin_cli.io.streams import Source, open_source
+from probjoin_cli.io.workbook import WORKBOOKS, sheet_as_csv
+
+PARQUET = (".parquet", ".pq")
+
+
+@contextmanager
+def open_people(
+    path: str,
+    *,
+    delimiter: str | None = None,
+    encoding: str | None = None,
+    names: str | None = None,
+    sheet: str | None = None,
+    expected: Expected = lambda name: False,
+    progress: Progress | None = None,
+) -> Iterator[People]:
+    """`expected` helps to tell the header from titles above it. `names` are separated by commas."""
+    progress = progress or (lambda share: None)
+    with open_source(path) as source:
+        if is_parquet(source):
+            from probjoin_cli.io.arrow.parquet import parquet_people
+
+            yield parquet_people(source, progress)
+            return
+        if is_workbook(source):
+            source, delimiter, encoding = sheet_as_csv(source, sheet, "--sheet"), ",", "utf-8"
+        elif sheet is not None:
+            raise UsageError(f"--sheet is for workbooks, and {source.name} is not one")
+        header = None if names is None else [name.strip() for name in names.split(",")]
+        with closing(CsvPeople(source, delimiter, encoding, header, expected, progress)) as people:
+            yield people
+
+
+def is_parquet(source: Source) -> bool:
+    return Path(source.name).suffix.lower() in PARQUET or source.start().startswith(b"PAR1\x15")
+
+
+def is_workbook(source: Source) -> bool:
+    """By content, because exports that are named .xls are often plain text."""
+    start, suffix = source.start(), Path(source.name).suffix.lower()
+    return start.startswith(b"\xd0\xcf\x11\xe0") or (
+        start.startswith(b"PK\3\4") and suffix in (*WORKBOOKS, "")
+    )

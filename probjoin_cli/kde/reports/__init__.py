@@ -1,0 +1,1 @@
+"""What the `kde` commands read, report and draw."""

@@ -1,0 +1,127 @@
+"""Ages and age bands. A person falls in the narrowest band that holds their age."""
+
+import math
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import compress
+
+import numpy as np
+
+from probjoin_cli.core.arrays import Bools, Floats, Ints
+from probjoin_cli.matching.kinds.bands import read_band
+from probjoin_cli.matching.kinds.label import Index, Kind, tidy
+
+OLDEST = 125
+_ADULTS = range(25, 65)
+_NO_AGES = range(0)
+# The outline of the US population in 2020, from CDC WONDER: level up to 62, then thinning evenly.
+_PEOPLE_BY_AGE = np.interp(np.arange(OLDEST + 1), [62, 92], [1, 0])
+
+
+class Age(Kind):
+    unevenness = 0.5
+
+    def standardise(self, text: str) -> str:
+        label = tidy(text)
+        ages = _ages(label)
+        if not ages:
+            return label
+        if len(ages) == 1:
+            return str(ages[0])
+        return f"{ages[0]}+" if ages[-1] == OLDEST else f"{ages[0]}-{ages[-1]}"
+
+    def is_possible(self, label: str) -> bool:
+        return bool(_ages(label))
+
+    def recognises(self, label: str) -> bool:
+        return bool(_ages(label))
+
+    def is_total(self, text: str) -> bool:
+        return super().is_total(text) or bool(re.fullmatch(r"(total,? )?all (ages|age groups)", tidy(text)))
+
+    def left_out(self, levels: Sequence[str]) -> float:
+        """Surveys start at 15, 18 or 21 and some stop at 64, so only the years between must be there."""
+        covered = {age for level in levels for age in _ages(level)}
+        if not covered:
+            return super().left_out(levels)
+        # A few single years may be missing where cells were too small to publish.
+        return float(np.interp(len(covered.intersection(_ADULTS)) / len(_ADULTS), [0.5, 0.95], [1, 0]))
+
+    def usual_sizes(self, levels: Sequence[str]) -> Floats:
+        spans = list(map(_ages, levels))
+        if not any(spans):
+            return super().usual_sizes(levels)
+        # "Under 30" leaves children out in one table, and holds them in another.
+        halved = [(span.start == 0 and span.stop > 20) * _PEOPLE_BY_AGE[:18].sum() / 2 for span in spans]
+        return np.array([_PEOPLE_BY_AGE[span.start : span.stop].sum() for span in spans]) - halved + 0.01
+
+    def index(self, levels: Sequence[str]) -> Index:
+        """A slot for each year of age, then one for each level, for people whose age is itself a band."""
+        spans = _without_shared_ends([_ages(level) for level in levels])
+        own = {level: OLDEST + 1 + place for place, level in enumerate(levels)}
+        covered = [
+            [*span, *(own[other] for other, inner in zip(levels, spans, strict=True) if _within(inner, span))]
+            or [own[level]]
+            for level, span in zip(levels, spans, strict=True)
+        ]
+
+        def find(label: str) -> int:
+            if len(ages := _ages(label)) == 1:
+                return ages[0]
+            holder = self.holding([label], levels)[0] if ages and label not in own else -1
+            return own.get(label if holder < 0 else levels[holder], -1)
+
+        return Index(OLDEST + 1 + len(levels), find, covered)
+
+    def holding(self, levels: Sequence[str], others: Sequence[str]) -> Ints:
+        places = super().holding(levels, others)
+        narrowest_first = sorted(enumerate(map(_ages, others)), key=lambda each: len(each[1]))
+        for level in np.flatnonzero(places < 0).tolist():
+            ages = _ages(levels[level])
+            places[level] = next((place for place, span in narrowest_first if _within(ages, span)), -1)
+        return places
+
+
+def holds_another(levels: Sequence[str]) -> Bools:
+    """Which bands have another inside them, as 60+ has 60-69."""
+    starts, stops = np.array([(span.start, span.stop) for span in map(_ages, levels)]).T
+    return np.asarray(
+        ((starts[:, None] <= starts) & (stops <= stops[:, None]) & (starts < stops)).sum(axis=1) > 1
+    )
+
+
+def single_years(levels: Sequence[str]) -> Ints:
+    """Each level's age, or -1 for a band of several years."""
+    return np.array([span[0] if len(span) == 1 else -1 for span in map(_ages, levels)])
+
+
+def in_long_runs(levels: Sequence[str], marked: Bools, years: int) -> Bools:
+    """Which marked bands lie in a stretch of so many years of age in which every band is marked."""
+    spans = list(map(_ages, levels))
+    inside = {age for span in compress(spans, marked) for age in span}
+    inside -= {age for span in compress(spans, ~marked) for age in span}
+    stretches = (set(range(start, start + years)) for start in inside)
+    in_runs = set().union(*filter(inside.issuperset, stretches))
+    return np.array([bool(span) and span.start in in_runs for span in spans])
+
+
+@lru_cache(maxsize=4096)
+def _ages(label: str) -> range:
+    band = read_band(re.sub(r"^(\d+),(\d\d?)$", r"\1.\2", label))
+    if band is None or re.search("[$€£%]", label):
+        return _NO_AGES
+    if not band.is_range:
+        return range(int(band.low), int(band.low) + 1) if band.low < OLDEST + 1 else _NO_AGES
+    low, high = (math.ceil(min(max(end, 0), OLDEST + 1)) for end in (band.low, band.high))
+    return range(low, high)
+
+
+def _within(inner: range, outer: range) -> bool:
+    return bool(inner) and outer.start <= inner.start and inner.stop <= outer.stop
+
+
+def _without_shared_ends(spans: list[range]) -> list[range]:
+    """Of 18-25 and 25-35, the second has the 25-year-olds."""
+    starts = {span.start for span in spans if len(span) > 1}
+    return [span[:-1] if len(span) > 1 and span[-1] in starts else span for span in spans]

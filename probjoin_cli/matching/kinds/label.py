@@ -1,0 +1,176 @@
+"""What every kind of key can do, and the kind that serves any other label."""
+
+import re
+import unicodedata
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import compress, pairwise
+from operator import not_
+
+import numpy as np
+
+from probjoin_cli.core.arrays import Floats, Ints
+from probjoin_cli.core.numerals import read_number
+from probjoin_cli.io.people import Shorten
+from probjoin_cli.matching.kinds.bands import read_band
+
+TRUTH = {
+    **dict.fromkeys(("true", "t", "yes", "y", "1"), True),
+    **dict.fromkeys(("false", "f", "no", "n", "0"), False),
+}
+_TOTAL = re.compile(
+    r"(grand |sub-?)?totals?|all|overall|sum|everyone|all (persons|people|adults|groups|races)"
+    r"|total,? (all )?(population|persons|adults)|summe|insgesamt|gesamt|ensemble"
+)
+_WHOLE = re.compile(r"(-?\d+)\.0*")
+_INVISIBLE = (
+    dict.fromkeys(map(ord, "\0\u200b\ufeff")) | dict.fromkeys(map(ord, "‐‑‒–—−"), "-") | {0x2019: "'"}
+)
+
+
+def tidy(text: str) -> str:
+    """Without the differences that nobody means: case, spacing, kinds of dash, and the .0 of a float."""
+    if text.isascii() and text.isalnum():
+        return text.lower()
+    text = " ".join(unicodedata.normalize("NFKC", text).translate(_INVISIBLE).casefold().split())
+    return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
+
+
+@dataclass(frozen=True)
+class Index:
+    """How people's texts reach a key's levels. A text has one slot, and a level covers one slot or several."""
+
+    slots: int
+    find: Callable[[str], int]
+    """A standard label's slot, or -1."""
+    covered: Sequence[Sequence[int]] | None = None
+    """For each level, its slots. None if level i covers just slot i."""
+    exact: Mapping[str, int] = field(default_factory=dict)
+    """What `find` gives for the commonest labels, to be looked up in bulk."""
+
+
+class Kind:
+    plain = re.compile("(?!)")
+    """Texts that are already standard labels, and no totals. Long tables are mostly made of them."""
+    shorten: Shorten | None = None
+    long_tailed = False
+    """Whether most labels are so rare that any list leaves them out."""
+    unevenness = 1.0
+    """How far real sizes stray from `usual_sizes`, as a share of the variance for labels that say nothing."""
+
+    def standardise(self, text: str) -> str:
+        """One spelling for all the ways to write a label. A blank is the empty text."""
+        return tidy(text)
+
+    def is_possible(self, label: str) -> bool:
+        """False for a ZIP code of six digits or an age of 263."""
+        return True
+
+    def recognises(self, label: str) -> bool:
+        """Whether a label is plainly of this kind, which matters where one column mixes several."""
+        return False
+
+    def is_total(self, text: str) -> bool:
+        return bool(_TOTAL.fullmatch(tidy(text).strip(".:*")))
+
+    def left_out(self, levels: Sequence[str]) -> float:
+        """How far these labels fall short of the whole population: 0 for everyone, 1 for a small part."""
+        return float(len(levels) < 2)
+
+    def usual_sizes(self, levels: Sequence[str]) -> Floats:
+        """A guess at how many people have each label, on any scale, for a table without counts."""
+        return np.ones(len(levels))
+
+    def spellings(self, label: str) -> Iterator[str]:
+        """Other labels to try, in order, for a person whose own is not in the table."""
+        yield from ()
+
+    def names_of(self, level: str) -> Sequence[str]:
+        """The labels that a level stands for besides its own."""
+        return level.split("|") if "|" in level else ()
+
+    def level(self, text: str) -> str:
+        """A table's label, which may list several: `m|d|o`."""
+        if "|" not in text:
+            return self.standardise(text)
+        return "|".join(sorted({self.standardise(part) for part in text.split("|")} - {""}))
+
+    def unusual(self, texts: Sequence[str]) -> list[int]:
+        """The places of the texts that are not plain."""
+        return list(compress(range(len(texts)), map(not_, map(self.plain.fullmatch, texts))))
+
+    def index(self, levels: Sequence[str]) -> Index:
+        slots = dict(zip(levels, range(len(levels)), strict=True))
+        covered = None
+        if not "".join(levels).isalnum() and any(map(self.names_of, levels)):
+            names = [(level, *self.names_of(level)) for level in levels]
+            covered = [[slots.setdefault(name, len(slots)) for name in each] for each in names]
+
+        def find(label: str) -> int:
+            if (slot := slots.get(label)) is None:
+                return next((slots[other] for other in self.spellings(label) if other in slots), -1)
+            return slot
+
+        return Index(len(slots), find, covered, slots)
+
+    def holding(self, levels: Sequence[str], others: Sequence[str]) -> Ints:
+        """For each of `levels`, the place in `others` of the level that holds it, or -1."""
+        places = {name: place for place, other in enumerate(others) for name in self.names_of(other)}
+        places |= {other: place for place, other in enumerate(others)}
+        return np.array([places.get(level, -1) for level in levels], np.intp)
+
+
+class Label(Kind):
+    """Any other key. Failing the same text, 7 finds 007, yes finds true, and a number finds its band."""
+
+    def index(self, levels: Sequence[str]) -> Index:
+        exact = super().index(levels)
+        meanings = [_meaning(level) for level in levels]
+        if all(level in TRUTH for level in levels):
+            meanings = [TRUTH[level] for level in levels]
+        uses = Counter(meanings)
+        by_meaning = {meaning: slot for slot, meaning in enumerate(meanings) if uses[meaning] == 1}
+        is_yes_no = isinstance(meanings[0], bool) if levels else False
+        starts, bands = _disjoint_bands(levels)
+
+        def find(label: str) -> int:
+            if (slot := exact.find(label)) >= 0:
+                return slot
+            meaning = TRUTH.get(label, label) if is_yes_no else _meaning(label)
+            if meaning in by_meaning or not bands:
+                return by_meaning.get(meaning, -1)
+            number = meaning if isinstance(meaning, float) else read_number(label)
+            low, high, slot = bands[bisect_right(starts, number) - 1]
+            return slot if low <= number < high else -1
+
+        return replace(exact, find=find)
+
+
+def _meaning(label: str) -> float | str:
+    """A number's value, or a text without its accents."""
+    # Past 15 digits, different identifiers would be the same float.
+    if re.fullmatch(r"[-+]?(\d{1,15}|\d*\.\d+(e[-+]?\d+)?)", label):
+        return float(label)
+    return label if label.isascii() else without_accents(label)
+
+
+def without_accents(text: str) -> str:
+    return "".join(
+        letter for letter in unicodedata.normalize("NFKD", text) if not unicodedata.combining(letter)
+    )
+
+
+def _disjoint_bands(levels: Sequence[str]) -> tuple[list[float], list[tuple[float, float, int]]]:
+    """The levels as sorted ranges, if that is what they are. Codes such as 1-2, 1-3 and 2-1 are not."""
+    bands = []
+    for slot, level in enumerate(levels):
+        if any(map(str.isdigit, level)) and not level.isdigit():
+            if (band := read_band(level)) is None or not band.is_range:
+                return [], []
+            bands.append((band, slot))
+    bands.sort()
+    if any(second.low < first.last for (first, _), (second, _) in pairwise(bands)):
+        return [], []
+    return [band.low for band, _ in bands], [(band.low, band.high, slot) for band, slot in bands]

@@ -1,0 +1,47 @@
+"""The column of outcomes that are already known."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from probjoin_cli.core.arrays import Ints
+from probjoin_cli.core.tables import YES_NO
+from probjoin_cli.errors import DataError
+from probjoin_cli.io.people import Batch
+from probjoin_cli.matching.kinds.label import TRUTH, tidy
+from probjoin_cli.matching.names import find_column
+
+_UNKNOWN, _UNREADABLE = -1, -2
+# Only a note in brackets is dropped: "no answer" is not a no.
+_NOTE = re.compile(r" ?[(\[].*[)\]]$")
+
+
+class Known:
+    def __init__(self, header: Sequence[str], column: str, classes: tuple[str, ...]) -> None:
+        try:
+            self.column = find_column(header, column)
+        except DataError as error:
+            raise DataError(f"--known: {error}") from None
+        self._name = header[self.column].strip()
+        self._classes = {tidy(name): place for place, name in enumerate(classes)}
+        self._allowed = ", ".join(classes)
+        if classes == YES_NO:
+            self._classes = {word: int(not truth) for word, truth in TRUTH.items()}
+            self._allowed = "yes, no, true, false, 1, 0"
+
+    def outcomes(self, batch: Batch) -> Ints:
+        """Each person's class, or -1."""
+        outcomes = batch.column(self.column).translate(self._read)
+        if outcomes.min(initial=0) == _UNREADABLE:
+            raise DataError(
+                f"{batch.where(int(outcomes.argmin()))}: the known outcome in {self._name!r} is none of "
+                f"{self._allowed}; mend it, or leave it blank to have it estimated"
+            )
+        return outcomes
+
+    def _read(self, texts: list[str]) -> Ints:
+        def read(label: str) -> int:
+            return self._classes.get(label, self._classes.get(_NOTE.sub("", label), _UNREADABLE))
+
+        return np.array([read(label) if label else _UNKNOWN for label in map(tidy, texts)], np.int16)

@@ -1,0 +1,1 @@
+"""What the `pmf` commands read, report and draw."""

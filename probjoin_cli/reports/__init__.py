@@ -1,1 +1,0 @@
-"""Reports return data and never print; plots draw that data."""

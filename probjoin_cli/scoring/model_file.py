@@ -1,0 +1,222 @@
+"""A model as one JSON file. docs/models.md describes the format."""
+
+import hashlib
+import json
+from datetime import date
+from typing import Any
+
+import numpy as np
+
+from probjoin_cli.core.arrays import Floats
+from probjoin_cli.core.probability import FLOOR, off_zero
+from probjoin_cli.core.tables import Table
+from probjoin_cli.errors import DataError
+from probjoin_cli.evidence.base_rate import BaseRate, Overall, as_stated
+from probjoin_cli.evidence.lookup import Lookup
+from probjoin_cli.evidence.prepare import Prepared
+from probjoin_cli.io.output import atomic_output
+from probjoin_cli.io.streams import read_text
+from probjoin_cli.matching import Matching
+from probjoin_cli.scoring.model import Model
+from probjoin_cli.version import __version__
+
+FORMAT = "probjoin model"
+FORMAT_VERSION = 2
+_BODY = '"model": '
+
+
+def save_model(model: Model, path: str) -> None:
+    body = _compact(_model_to_json(model))
+    head = {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "written_by": __version__,
+        "sha256": _hash(body),
+    }
+    with atomic_output(path) as file:
+        file.write(f"{json.dumps(head)[:-1]},\n{_BODY}{body}}}\n".encode())
+
+
+def load_model(path: str) -> Model:
+    text = read_text(path, "utf-8")
+    try:
+        stored = json.loads(text)
+    except (ValueError, RecursionError):
+        raise DataError(f"{path}: not a whole JSON file; a model is made by `probjoin fit`") from None
+    if not isinstance(stored, dict) or stored.get("format") != FORMAT:
+        raise DataError(f"{path}: not a probjoin model; a model is made by `probjoin fit`")
+    version = stored.get("format_version")
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise DataError(
+            f"{path}: written by a newer probjoin (format version {version}; "
+            f"this one reads up to {FORMAT_VERSION}). Upgrade probjoin"
+        )
+    damaged = DataError(f"{path}: the model is damaged or was edited; restore it, or fit it again")
+    # The text as written is quick to hash; a file that was only re-indented must be put back in that form.
+    checksum = stored.get("sha256")
+    intact = checksum == _hash(text.partition(_BODY)[2][:-2]) or checksum == _hash(
+        _compact(stored.get("model"))
+    )
+    if version not in range(1, FORMAT_VERSION + 1) or not intact:
+        raise damaged
+    try:
+        return _model_from_json(
+            stored["model"] if version == FORMAT_VERSION else _from_version_1(stored["model"])
+        )
+    except (KeyError, TypeError, ValueError, AttributeError):
+        raise damaged from None
+
+
+def _compact(body: Any) -> str:
+    return json.dumps(body, separators=(",", ":"), sort_keys=True)
+
+
+def _hash(body: str) -> str:
+    return hashlib.sha256(body.encode()).hexdigest()
+
+
+def _model_to_json(model: Model) -> dict[str, Any]:
+    matching = model.matching
+    return {
+        "classes": model.classes,
+        "base_rate": {
+            "rates": _list(model.base.rates),
+            "source": model.base.source,
+            "tables": model.base.tables,
+            "list_selected": model.base.selected,
+        },
+        "estimator": {"name": model.estimator_name, "parameters": model.parameters},
+        "weights": model.weights,
+        "shift": _list(model.shift),
+        "level_error": _list(model.level_error),
+        "diagnostics": model.diagnostics,
+        "defaults": model.defaults,
+        "matching": {
+            "columns": matching.columns,
+            "as_of": matching.as_of and matching.as_of.isoformat(),
+            "date_order": matching.date_order,
+        },
+        "tables": [
+            {
+                **_table_to_json(each.table),
+                "overall": {
+                    "rates": _list(overall.rates),
+                    "source": overall.source,
+                    "left_out": overall.left_out,
+                },
+                "own_base_rate": _list(each.own_base),
+                "prior_strength": each.strength,
+                "floor": each.floor,
+                "shrunk_rates": None
+                if np.array_equal(each.rates, off_zero(each.table.rates, each.floor))
+                else _list(each.rates),
+                "shared_margins": [[sorted(keys), _list(values)] for keys, values in each.margins.items()],
+            }
+            for each, overall in zip(model.prepared, model.base.overall, strict=True)
+        ],
+    }
+
+
+def _model_from_json(body: dict[str, Any]) -> Model:
+    base, matching = body["base_rate"], body["matching"]
+    prepared, overall = [], []
+    for stored in body["tables"]:
+        table = _table_from_json(stored, tuple(body["classes"]))
+        shrunk = _array(stored["shrunk_rates"])
+        found = stored["overall"]
+        overall.append(
+            Overall(np.array(found["rates"]), found["source"], found["left_out"])
+            if found
+            else as_stated(table)
+        )
+        prepared.append(
+            Prepared(
+                table,
+                _array(stored["own_base_rate"]),
+                off_zero(table.rates, stored["floor"]) if shrunk is None else shrunk,
+                stored["prior_strength"],
+                stored["floor"],
+                {frozenset(keys): np.array(values).T for keys, values in stored["shared_margins"]},
+            )
+        )
+    return Model(
+        Lookup(prepared, np.array(base["rates"])),
+        BaseRate(
+            np.array(base["rates"]),
+            base["source"],
+            tuple(base["tables"]),
+            tuple(overall),
+            base["list_selected"],
+        ),
+        Matching(
+            matching["columns"],
+            matching["as_of"] and date.fromisoformat(matching["as_of"]),
+            matching["date_order"],
+        ),
+        body["estimator"]["name"],
+        body["estimator"]["parameters"],
+        body["weights"],
+        _array(body["shift"]),
+        _array(body["level_error"]),
+        body["diagnostics"],
+        body["defaults"],
+    )
+
+
+def _from_version_1(body: dict[str, Any]) -> dict[str, Any]:
+    """Only adds and rearranges: every stored number that enters a score is kept as it is."""
+    body["level_error"] = body["base_rate"]["list_selected"] = None
+    for table in body["tables"]:
+        table |= {"overall": None, "floor": FLOOR}
+    if body["estimator"]["name"] in ("decorrelated", "learned", "raked"):
+        parameters = body["estimator"]["parameters"]
+        fits = [{**fit, "groups": [[table] for table in fit["tables"]]} for fit in parameters["patterns"]]
+        parameters |= {"patterns": [], "sources": fits}
+    return body
+
+
+def _table_to_json(table: Table) -> dict[str, Any]:
+    return {
+        "name": table.name,
+        "file": table.file,
+        "sha256": table.sha256,
+        "keys": table.keys,
+        "levels": table.levels,
+        "aliases": table.aliases,
+        "cells": _list(table.cells),
+        "rates": _list(table.rates),
+        "counts": _list(table.counts),
+        "sizes": _list(table.sizes),
+        "regions": _list(table.regions),
+        "suppressed": None if table.suppressed is None else np.flatnonzero(table.suppressed).tolist(),
+        "totals": [_table_to_json(margin) for margin in table.margins],
+    }
+
+
+def _table_from_json(stored: dict[str, Any], classes: tuple[str, ...]) -> Table:
+    rates = np.array(stored["rates"], dtype=float).T
+    return Table(
+        name=stored["name"],
+        keys=tuple(stored["keys"]),
+        levels=tuple(map(tuple, stored["levels"])),
+        cells=np.array(stored["cells"], dtype=np.intp).reshape(len(stored["keys"]), len(rates)).T,
+        rates=rates,
+        classes=classes,
+        counts=_array(stored["counts"]),
+        sizes=_array(stored["sizes"]),
+        margins=tuple(_table_from_json(margin, classes) for margin in stored["totals"]),
+        aliases=stored["aliases"],
+        regions=None if stored["regions"] is None else np.array(stored["regions"], dtype=np.intp),
+        suppressed=np.isin(np.arange(len(rates)), stored["suppressed"]) if stored.get("suppressed") else None,
+        file=stored["file"],
+        sha256=stored["sha256"],
+    )
+
+
+def _list(values: Any) -> Any:
+    """Column by column, which keeps the file's lists few and long."""
+    return None if values is None else values.T.tolist()
+
+
+def _array(values: Any) -> Floats | None:
+    return None if values is None else np.array(values, dtype=float).T

@@ -1,0 +1,128 @@
+"""Reading a published table's body, without its titles, notes and repeated headers."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import count, filterfalse
+
+import numpy as np
+
+from probjoin_cli.core.arrays import Ints
+from probjoin_cli.core.numerals import is_number
+from probjoin_cli.errors import DataError
+from probjoin_cli.io.csv.batch import CsvBatch
+from probjoin_cli.io.csv.blocks import Block
+from probjoin_cli.io.csv.dialect import Dialect, Expected
+from probjoin_cli.io.interning import Interner, Interners
+from probjoin_cli.io.streams import Source
+from probjoin_cli.stats.header import find_header, is_note
+from probjoin_cli.stats.records import Record, read_records, records_of
+from probjoin_cli.stats.sheet import MOST_FIELDS, MOST_ROWS, Sheet, Texts
+from probjoin_cli.stats.spec import Spec
+
+_MANY_ROWS = 1000
+
+
+def read_sheet(source: Source, spec: Spec, expected: Expected) -> Sheet:
+    delimiter, head, blocks = read_records(source, spec, expected)
+    header = find_header(head, spec.header_row, expected, source.name)
+    body = _Body([row for line, row in head if line in header.lines], len(header.texts), source.name)
+    body.add_records([record for record in head if record[0] > header.lines[-1]])
+    for block in blocks:
+        if not body.add_plain_rows(block, delimiter):
+            body.add_records(records_of(block, delimiter))
+    columns, lines = [column.whole() for column in body.columns], np.concatenate(body.lines)
+
+    notes = [" ".join(row) for line, row in head if line < header.lines[0]] + body.notes
+    end = len(lines)
+    while end and _is_footer(texts := [column.text(end - 1) for column in columns]):
+        notes.append(" ".join(texts))
+        end -= 1
+    if not end:
+        raise DataError(f"{source.name}: there are no rows under the header")
+    return Sheet(source.name, delimiter, header, columns, lines, "\n".join(notes)).only(slice(end))
+
+
+class _Column:
+    def __init__(self) -> None:
+        self._numbers: dict[str, int] = defaultdict(count(1).__next__, {"": 0})
+        self.parts: list[Ints] = []
+
+    def number(self, texts: Sequence[str]) -> Ints:
+        return np.fromiter(map(self._numbers.__getitem__, map(str.strip, texts)), np.int32, len(texts))
+
+    def whole(self) -> Texts:
+        return Texts(np.concatenate(self.parts), list(self._numbers))
+
+
+class _Body:
+    def __init__(self, header_rows: Sequence[list[str]], width: int, file: str) -> None:
+        self._header_rows, self._width, self._file = header_rows, width, file
+        self._after_note = False
+        self._interners: Interners = defaultdict(Interner)
+        self._rows = 0
+        self.columns = [_Column() for _ in range(width)]
+        self.lines: list[Ints] = []
+        self.notes: list[str] = []
+
+    def add_records(self, records: Sequence[Record]) -> None:
+        kept = [
+            (line, row + [""] * (self._width - len(row))) for line, row in records if self._is_data(line, row)
+        ]
+        self._add_lines(np.array([line for line, _ in kept], int))
+        for place, column in enumerate(self.columns):
+            column.parts.append(column.number([row[place] for _, row in kept]))
+
+    def add_plain_rows(self, block: Block, delimiter: str) -> bool:
+        """Read a block as people are read, which is far faster, if `_is_data` would pass every line of it."""
+        if self._after_note or block.breaks < _MANY_ROWS:
+            return False
+        try:
+            batch = CsvBatch(block, Dialect(delimiter, ("",) * self._width, b"", 0, 0, True), self._interners)
+        except DataError:
+            return False
+        if len(batch) != block.lines or batch.column(0).translate(self._might_not_be_data).any():
+            return False
+        self._add_lines(block.first_line + np.arange(len(batch)))
+        for place, column in enumerate(self.columns):
+            column.parts.append(batch.column(place).translate(column.number))
+        return True
+
+    def _might_not_be_data(self, first_cells: list[str]) -> Ints:
+        suspects = {
+            *filter(is_note, filterfalse(str.isalnum, first_cells)),
+            *(row[0] for row in self._header_rows),
+        }
+        return np.fromiter(map(suspects.__contains__, first_cells), np.int8, len(first_cells))
+
+    def _add_lines(self, lines: Ints) -> None:
+        self.lines.append(lines)
+        self._rows += len(lines)
+        if self._rows > MOST_ROWS or self._rows * self._width > MOST_FIELDS:
+            raise DataError(
+                f"{self._file}: the limit for a stats file is {MOST_ROWS:,} rows and {MOST_FIELDS:,} fields"
+            )
+
+    def _is_data(self, line: int, row: list[str]) -> bool:
+        """What is set aside as a note is added to `notes`."""
+        if row in self._header_rows or not any(map(str.strip, row)):
+            return False
+        too_wide = any(map(str.strip, row[self._width :]))
+        # A note may run over several lines. A heading has no numbers either, but it is short.
+        runs_on = self._after_note and (too_wide or not any(map(is_number, row[1:])))
+        runs_on = runs_on and not (len(row) == self._width and len(" ".join(row).split()) < 4)
+        self._after_note = is_note(row[0]) or runs_on or (too_wide and _is_footer(row))
+        if self._after_note:
+            self.notes.append(" ".join(row))
+        elif too_wide:
+            raise DataError(
+                f"{self._file}:{line}: this row has {len(row)} fields and the header has {self._width}; "
+                "put quotes around a field that holds the delimiter, such as a decimal comma"
+            )
+        return not self._after_note
+
+
+def _is_footer(row: Sequence[str]) -> bool:
+    """Prose with no number beside it, or a lone label that ends in a colon."""
+    filled = [text for text in row if text.strip()] or [""]
+    is_prose = len(filled[0].split()) > 4 or (len(filled) == 1 and ":" in filled[0])
+    return is_prose and not any(map(is_number, filled[1:]))

@@ -1,0 +1,189 @@
+"""Stats folders: which files are tables, and what probjoin.toml says about them."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import Any
+
+from probjoin_cli.core.tables import YES_NO, Table
+from probjoin_cli.errors import DataError
+from probjoin_cli.io.opening import PARQUET
+from probjoin_cli.io.streams import Source, open_source, read_text
+from probjoin_cli.io.workbook import WORKBOOKS
+from probjoin_cli.stats.detection import HasKey
+from probjoin_cli.stats.reading import Reading, read_table
+from probjoin_cli.stats.spec import Config, Spec, read_config
+
+CONFIG = "probjoin.toml"
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".psv", ".tab", ".dat", *WORKBOOKS, *PARQUET)
+_NEVER_A_TABLE = re.compile(
+    r"[.~#]|(read.?me|licen[sc]e|copying|notes|sources?)(\.|$)|.*-(column-metadata|table-notes)\.", re.I
+)
+
+
+@dataclass(frozen=True)
+class Given:
+    """A table that is in memory, as CSV."""
+
+    text: bytes
+    spec: Spec
+
+
+Sources = Sequence[str | Given]
+
+
+@dataclass
+class Stats:
+    readings: list[Reading] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    ignored: list[str] = field(default_factory=list)
+
+    @property
+    def tables(self) -> tuple[Table, ...]:
+        return tuple(reading.table for reading in self.readings)
+
+    @property
+    def warnings(self) -> list[str]:
+        return [warning for reading in self.readings for warning in reading.warnings]
+
+
+def read_defaults(sources: Sources) -> dict[str, Any]:
+    """The top-level entries of each probjoin.toml."""
+    defaults: dict[str, Any] = {}
+    for path in dict.fromkeys(_config_path(Path(source)) for source in sources if isinstance(source, str)):
+        for name, value in _config(path).defaults.items():
+            if defaults.setdefault(name, value) != value:
+                raise DataError(
+                    f"{path}: {name} differs from that in another --stats folder; keep one of them"
+                )
+    return defaults
+
+
+def read_stats(sources: Sources, has_key: HasKey | None, classes: Sequence[str] | None) -> Stats:
+    stats = survey_stats(sources, has_key, classes)
+    if stats.problems:
+        raise DataError("\n".join(stats.problems))
+    return stats
+
+
+def survey_stats(sources: Sources, has_key: HasKey | None, classes: Sequence[str] | None) -> Stats:
+    """Every table that can be read, sorted by name, and what is wrong with the others."""
+    stats = Stats()
+    jobs: list[tuple[Path, Spec, bytes | None]] = []
+    for source in dict.fromkeys(sources) if all(isinstance(each, str) for each in sources) else sources:
+        try:
+            if isinstance(source, Given):
+                jobs.append((Path(), source.spec, source.text))
+            else:
+                jobs += [(folder, spec, None) for folder, spec in _specs(Path(source), stats.ignored)]
+        except DataError as error:
+            stats.problems.append(str(error))
+    described = next(
+        ([*spec.classes, *filter(None, [spec.remainder])] for _, spec, _ in jobs if spec.classes), []
+    )
+    for folder, spec, text in jobs:
+        try:
+            path = str(folder / spec.file)
+            with open_source(path) if text is None else closing(Source.of(text, path)) as file:
+                stats.readings.append(read_table(file, spec, folder, has_key, classes or described))
+        except DataError as error:
+            stats.problems.append(str(error).replace("--encoding", 'encoding = "..." in probjoin.toml'))
+        except OSError as error:
+            stats.problems.append(f"{error.filename or spec.file}: {error.strerror}")
+    readings = sorted(_named(stats.readings), key=lambda reading: reading.table.name)
+    order = tuple(classes or described) or max(
+        (each.table.classes for each in readings), key=len, default=YES_NO
+    )
+    stats.readings = []
+    for reading in readings:
+        try:
+            stats.readings.append(replace(reading, table=_in_order(reading.table, order)))
+        except DataError as error:
+            stats.problems.append(str(error))
+    return stats
+
+
+def _config_path(path: Path) -> Path:
+    return path if path.suffix.lower() == ".toml" else (path if path.is_dir() else path.parent) / CONFIG
+
+
+def _config(path: Path) -> Config:
+    return read_config(read_text(str(path)), str(path)) if path.is_file() else Config()
+
+
+def _specs(path: Path, ignored: list[str]) -> Iterator[tuple[Path, Spec]]:
+    if not path.exists():
+        raise DataError(f"{path}: there is no such folder or file")
+    config_path = _config_path(path)
+    config, folder = _config(config_path), config_path.parent
+    specs = list(config.specs)
+    if not path.is_dir() and path != config_path:
+        specs = [spec for spec in specs if (folder / spec.file).resolve() == path.resolve()] or [
+            Spec(path.name)
+        ]
+    elif config_path.name == CONFIG:
+        crosswalks = [str(spec.crosswalk["file"]) for spec in specs if spec.crosswalk]
+        named = {(folder / file).resolve() for file in (*crosswalks, *(spec.file for spec in specs))}
+        for file in sorted(
+            file for file in folder.iterdir() if file.resolve() not in named and file != config_path
+        ):
+            is_table = file.name.lower().removesuffix(".gz").endswith(_TABLE_SUFFIXES) and not file.is_dir()
+            if (
+                is_table
+                and not _NEVER_A_TABLE.match(file.name)
+                and not any(fnmatch(file.name, p) for p in config.ignore)
+            ):
+                specs.append(Spec(file.name))
+            elif not file.name.startswith("."):
+                ignored.append(str(file))
+    if not specs:
+        raise DataError(
+            f"{path}: there are no tables here; their names end in .csv, .tsv, .txt, .xlsx or .parquet"
+        )
+    return ((folder, spec) for spec in specs)
+
+
+def _named(readings: Sequence[Reading]) -> Iterator[Reading]:
+    """A table is called after its file, and also after its keys or a number if it must be."""
+
+    def stem(reading: Reading) -> str:
+        return reading.spec.name or Path(re.sub(r"(?i)\.gz$", "", reading.spec.file)).stem
+
+    stems = Counter(map(stem, readings))
+    taken: set[str] = set()
+    for reading in readings:
+        name = first = stem(reading)
+        if stems[name] > 1 and not reading.spec.name and name != "_".join(reading.table.keys):
+            name = first = "_".join([name, *reading.table.keys])
+        while name in taken:
+            name = (
+                f"{first}_{sum(other.startswith(first) for other in taken) + 1}"
+                if name == first
+                else name + "_"
+            )
+        taken.add(name)
+        yield replace(reading, table=_changed(reading.table, {"name": name}))
+
+
+def _changed(table: Table, changes: Mapping[str, Any]) -> Table:
+    return replace(table, **changes, margins=tuple(_changed(margin, changes) for margin in table.margins))
+
+
+def _in_order(table: Table, classes: tuple[str, ...]) -> Table:
+    if table.classes == classes:
+        return table
+    own, wanted = ([name.casefold() for name in names] for names in (table.classes, classes))
+    if sorted(own) != sorted(wanted):
+        has = "one rate" if table.classes == YES_NO else f"the classes {', '.join(table.classes)}"
+        raise DataError(
+            f"{table.file} has {has}, and every table must have the classes {', '.join(classes)}; "
+            'give its columns those names with classes = { name = "column", ... }'
+        )
+    rates = table.rates[:, [own.index(name) for name in wanted]]
+    return replace(
+        table, classes=classes, rates=rates, margins=tuple(_in_order(each, classes) for each in table.margins)
+    )

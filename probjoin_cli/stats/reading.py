@@ -1,0 +1,105 @@
+"""One table, from its file and its spec."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from probjoin_cli.core.tables import YES_NO, Table
+from probjoin_cli.errors import DataError
+from probjoin_cli.io.streams import Source
+from probjoin_cli.matching.kinds.places import NESTING
+from probjoin_cli.matching.names import key_name
+from probjoin_cli.stats.across import stacked
+from probjoin_cli.stats.body import read_sheet
+from probjoin_cli.stats.cells import CellMaker
+from probjoin_cli.stats.crosswalk import with_crosswalk
+from probjoin_cli.stats.detection import Detector, HasKey, expected_names
+from probjoin_cli.stats.kernel import smoothed
+from probjoin_cli.stats.labels import kept_by_where, with_labels_completed
+from probjoin_cli.stats.spec import Spec
+from probjoin_cli.stats.values import ValueReader, measure_places
+
+
+@dataclass(frozen=True)
+class Reading:
+    table: Table
+    spec: Spec
+    """With everything that was detected."""
+    missing_count: int
+    missing: list[str] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
+    pooled_over: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    suppressed_from: str | None = None
+
+
+def read_table(
+    source: Source, spec: Spec, folder: Path, has_key: HasKey | None, classes: Sequence[str]
+) -> Reading:
+    digest = hashlib.sha256()
+    for chunk in source.chunks(again=True):
+        digest.update(chunk)
+    sheet = read_sheet(source, spec, expected_names(spec, has_key, classes))
+    sheet = kept_by_where(with_labels_completed(sheet, spec), spec)
+    spec = Detector(sheet, spec, has_key).complete(classes)
+    if sheet.header.lines != [1]:
+        spec = replace(
+            spec, header_row=sheet.header.lines if len(sheet.header.lines) > 1 else sheet.header.lines[0]
+        )
+
+    keys = {key_name(key): sheet.place(name, "keys") for key, name in (spec.keys or {}).items()}
+    if len({*keys, key_name(spec.across or "")} - {""}) < len(spec.keys or {}) + bool(spec.across):
+        raise DataError(
+            f"{sheet.file}: two of the keys have the same meaning, or one has no name; keep one of each"
+        )
+    places = measure_places(sheet, spec)
+    if spec.across:
+        sheet, places, keys[key_name(spec.across)] = stacked(sheet, spec, places)
+    reader = ValueReader(sheet, spec, places)
+    values, spec = reader.read(), reader.spec
+
+    names = (*spec.classes, *filter(None, [spec.remainder])) if spec.classes else YES_NO
+    if len({name.casefold() for name in names}) < len(names):
+        raise DataError(f"{sheet.file}: two classes have the same name")
+    blank = Table(
+        spec.name or "",
+        (),
+        (),
+        np.empty((0, 0), np.intp),
+        np.empty((0, 0)),
+        names,
+        file=spec.file,
+        sha256=digest.hexdigest(),
+        rounding=reader.rounding,
+        covers=spec.covers,
+    )
+    if spec.kernel:
+        return Reading(*smoothed(blank, sheet, spec, keys, values))
+
+    lacking = [key for key in keys if has_key and not has_key(key) and not spec.crosswalk]
+    used = {key: column for key, column in keys.items() if key not in lacking or len(lacking) == len(keys)}
+    measured = {column for columns in places.values() for column in columns}
+    cells = CellMaker(sheet, spec, used, measured, values).make(blank, reader.withheld)
+    table = cells.table
+    if spec.crosswalk:
+        table, spec = with_crosswalk(table, spec, folder)
+    # Beside a county or ZIP code, a state is mostly there to describe it.
+    dropped = [key for key in keys if key not in used and not (key in NESTING and set(used) & set(NESTING))]
+    warnings = [
+        f"{sheet.file} is also by {key}, which the people lack, so it was read by {' and '.join(used)} alone; "
+        f"name their column with --column {key}=COLUMN, or leave it out of keys in probjoin.toml"
+        for key in dropped
+    ]
+    return Reading(
+        table,
+        spec,
+        cells.missing_count,
+        cells.missing,
+        cells.left_out,
+        cells.pooled_over,
+        warnings,
+        cells.suppressed_from,
+    )
