@@ -1,58 +1,33 @@
-"""probjoin from Python. docs/python.md shows it at work."""
+"""probjoin from Python. docs/python.md shows it at work, and lists the keywords."""
 
 import logging
 import os
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from datetime import date
-from typing import Any, TypedDict, TypeVar, Unpack
+from typing import Any, TypeVar
 
+from probjoin_cli.analyses import check as checking
 from probjoin_cli.analyses import evaluate as evaluation
-from probjoin_cli.analyses.check import Check
 from probjoin_cli.analyses.explain import explain_row
 from probjoin_cli.analyses.total import Totals
-from probjoin_cli.errors import DataError, GateError, ProbjoinWarning, UsageError
-from probjoin_cli.io.arrow.frames import (
-    frame_like,
-    frame_people,
-    library_of,
-    with_appended,
-    with_index_as_columns,
-)
-from probjoin_cli.io.arrow.people import as_csv
-from probjoin_cli.io.writing import refuse_clashes
+from probjoin_cli.errors import Assumption, DataError, ProbjoinWarning, UsageError, as_keyword, worded
+from probjoin_cli.io.arrow import frames
+from probjoin_cli.options import Settings
 from probjoin_cli.scoring import model_file
-from probjoin_cli.scoring.job import Job, start_job
+from probjoin_cli.scoring.job import Job
 from probjoin_cli.scoring.model import Model
-from probjoin_cli.scoring.options import Rate, Settings
-from probjoin_cli.scoring.report import run_report, shortfall
-from probjoin_cli.scoring.scorer import Scorer, Tally
-from probjoin_cli.stats import Given, Sources
-from probjoin_cli.stats.spec import read_options, read_spec
+from probjoin_cli.scoring.report import apply_gate, run_report, warnings_of
+from probjoin_cli.scoring.scorer import Scorer
+from probjoin_cli.scoring.tally import Tally
+from probjoin_cli.stats.config import read_spec
+from probjoin_cli.stats.folder import Given, Sources
 
 Frame = TypeVar("Frame")
 PathLike = str | os.PathLike[str]
 
 _log = logging.getLogger("probjoin")
 _log.addHandler(logging.NullHandler())
-
-
-class Options(TypedDict, total=False):
-    """Each is the command-line option of the same name."""
-
-    estimator: str | None
-    known: str | None
-    base_rate: Rate | None
-    target_rate: Rate | None
-    classes: Sequence[str] | None
-    weights: Mapping[str, float] | None
-    threshold: float | None
-    columns: Mapping[str, str] | None
-    as_of: date | str | None
-    date_order: str | None
-    min_match: float | None
-    prefix: str | None
 
 
 def score(
@@ -63,25 +38,24 @@ def score(
     explain: bool = False,
     interval: float | None = None,
     report: dict[str, Any] | None = None,
-    **options: Unpack[Options],
+    **options: Any,
 ) -> Frame:
     """A new frame of the same kind with the scores appended.
 
     `stats` is a folder, a file, a frame, a list of those, or a mapping from table names to frames; a frame may
-    be paired with a dict of probjoin.toml entries. A dict given as `report` is filled as `--report` would be.
+    be paired with a dict of probjoin.toml entries. A dict given as `report` is filled with the run's report.
     """
-    job = _job(frame, stats, model, options)
-    scorer = Scorer(job, Tally(job, with_weights=report is not None), explain, interval)
-    refuse_clashes(job.people.header, scorer.names, job.people.name)
-    scored: Frame = with_appended(frame, scorer.empty, job.people.map(scorer, job.matcher.columns))
-    conclude(job, scorer.tally, scorer.warnings, report)
+    job = _job(frame, stats, model, options).fit()
+    scorer = Scorer(job, job.tally(with_weights=report is not None), explain, interval)
+    scored: Frame = frames.with_appended(frame, scorer.empty, job.people.map(scorer, job.matcher.columns))
+    conclude(job, scorer.tally, report)
     return scored
 
 
-def fit(frame: Any, stats: Any, *, report: dict[str, Any] | None = None, **options: Unpack[Options]) -> Model:
+def fit(frame: Any, stats: Any, *, report: dict[str, Any] | None = None, **options: Any) -> Model:
     """A frozen model, which gives a person the same score in any list."""
-    job = _job(frame, stats, None, options)
-    conclude(job, Tally(job, with_weights=report is not None).read_list(), (), report)
+    job = _job(frame, stats, None, options).fit()
+    conclude(job, job.tally(with_weights=report is not None).read(job.people), report)
     return job.model
 
 
@@ -92,40 +66,41 @@ def total(
     model: Model | PathLike | None = None,
     by: str | Sequence[str] = (),
     level: float = 0.95,
-    **options: Unpack[Options],
+    **options: Any,
 ) -> Any:
     """A frame of `people`, `expected`, `low` and `high`, with a row for each group."""
-    job = _job(frame, stats, model, options)
+    job = _job(frame, stats, model, options).fit()
     totals = Totals(job, [by] if isinstance(by, str) else by, level)
-    conclude(job, totals.tally, totals.warnings)
-    return frame_like(frame, totals.header, totals.rows)
+    conclude(job, totals.tally)
+    return frames.with_own_columns(frame, totals.places, totals.first_people, totals.numbers)
 
 
 def explain(
-    frame: Any,
-    stats: Any = None,
-    *,
-    row: int,
-    model: Model | PathLike | None = None,
-    **options: Unpack[Options],
+    frame: Any, stats: Any = None, *, row: int, model: Model | PathLike | None = None, **options: Any
 ) -> dict[str, Any]:
-    """What `probjoin explain --json` prints. `row` counts from 1, as it does there."""
-    return explain_row(_job(frame, stats, model, options), row)
+    """What `probjoin explain` prints as JSON. `row` counts from 1, as it does there."""
+    job = _job(frame, stats, model, options).fit()
+    found, tally = explain_row(job, row)
+    conclude(job, tally, gated="min_match" in options)
+    return found
 
 
 def evaluate(
-    frame: Any, stats: Any = None, *, model: Model | PathLike | None = None, **options: Unpack[Options]
+    frame: Any, stats: Any = None, *, model: Model | PathLike | None = None, **options: Any
 ) -> dict[str, Any]:
-    """What `probjoin evaluate --json` prints."""
-    with _own_errors():
-        return evaluation.evaluate(frame_people(frame), source_of(stats, model), settings_of(options))
+    """What `probjoin evaluate` prints as JSON."""
+    job = _job(frame, stats, model, options)
+    found, tally = evaluation.evaluate(job)
+    conclude(job, tally, gated="min_match" in options)
+    return worded(found, as_keyword)
 
 
-def check(frame: Any = None, stats: Any = None, **options: Unpack[Options]) -> dict[str, Any]:
-    """What `probjoin check --json` prints. Problems are listed in it, not raised."""
+def check(frame: Any = None, stats: Any = None, **options: Any) -> dict[str, Any]:
+    """What `probjoin check` prints as JSON. Problems are listed in it, not raised."""
     with _own_errors():
-        people = None if frame is None else frame_people(frame)
-        return Check(people, source_of(stats, None), settings_of(options)).as_json()
+        people = None if frame is None else frames.frame_people(frame)
+        source = source_of(stats, options.pop("model", None))
+        return worded(checking.check(people, source, Settings.of(options))[1], as_keyword)
 
 
 def save_model(model: Model, path: PathLike) -> None:
@@ -144,13 +119,8 @@ def source_of(stats: Any, model: Model | PathLike | None) -> Sources | Model:
     if model is not None or isinstance(stats, Model):
         model = stats if model is None else model
         return model if isinstance(model, Model) else load_model(model)
-    if isinstance(stats, Mapping):
-        named = list(stats.items())
-    else:
-        named = [
-            (None, each)
-            for each in (stats if isinstance(stats, list | tuple) and not _is_pair(stats) else [stats])
-        ]
+    several = stats if isinstance(stats, list | tuple) and not _is_pair(stats) else [stats]
+    named = list(stats.items()) if isinstance(stats, Mapping) else [(None, each) for each in several]
     if not named:
         raise UsageError("stats holds no tables")
     return [
@@ -158,31 +128,21 @@ def source_of(stats: Any, model: Model | PathLike | None) -> Sources | Model:
     ]
 
 
-def settings_of(options: Mapping[str, Any]) -> Settings:
-    return Settings(**read_options({name: value for name, value in options.items() if value is not None}))
-
-
-def conclude(
-    job: Job, tally: Tally, remarks: Sequence[str] = (), report: dict[str, Any] | None = None
-) -> None:
+def conclude(job: Job, tally: Tally, report: dict[str, Any] | None = None, gated: bool = True) -> None:
     """Apply the gate and pass on the warnings. Misses that `tables_matched` shows anyway are only logged."""
-    found = run_report(job, tally, remarks)
     if report is not None:
-        report.update(found)
-    if message := shortfall(job.model.tables, tally.misses, job.settings.min_match):
-        raise GateError(message)
-    useless = [table["name"] for table in found["tables"] if table["match_rate"] == 0 and found["people"] > 1]
-    for text in found["warnings"]:
-        _log.warning(text)
-        if text in (*job.warnings, *remarks, *tally.agreement.warnings(job.model)) or any(
-            text.startswith(f"the table {name} ") for name in useless
-        ):
-            warnings.warn(text, ProbjoinWarning, stacklevel=3)
+        report.update(worded(run_report(job, tally), as_keyword))
+    if gated:
+        apply_gate(job, tally.counts.misses)
+    for problem in warnings_of(job, tally):
+        _log.warning(problem.text())
+        if isinstance(problem, Assumption):
+            warnings.warn(problem.text(), ProbjoinWarning, stacklevel=3)
 
 
-def _job(frame: Any, stats: Any, model: Model | PathLike | None, options: Options) -> Job:
+def _job(frame: Any, stats: Any, model: Model | PathLike | None, options: Mapping[str, Any]) -> Job:
     with _own_errors():
-        return start_job(frame_people(frame), source_of(stats, model), settings_of(options))
+        return Job(frames.frame_people(frame), source_of(stats, model), Settings.of(options))
 
 
 def _is_pair(table: Any) -> bool:
@@ -192,12 +152,11 @@ def _is_pair(table: Any) -> bool:
 def _given(name: str | None, table: Any) -> Given:
     entries: Any
     frame, entries = table if _is_pair(table) else (table, {})
-    if library_of(frame) is None:
+    if frames.library_of(frame) is None:
         raise UsageError(f"stats must be paths or frames, not {type(frame).__name__}")
-    people = frame_people(with_index_as_columns(frame))
-    file = str(name or people.header[0] if people.header else "table")
-    fixed = {"file": file, "delimiter": ",", "encoding": "utf-8", "header_row": 1}
-    return Given(as_csv(people), read_spec({"name": file, **entries, **fixed}, file))
+    columns = frames.frame_people(frames.with_index_as_columns(frame))
+    columns.name = str(name or next(iter(columns.header), "table"))
+    return Given(columns, read_spec({"name": columns.name, **entries, "file": columns.name}, columns.name))
 
 
 @contextmanager
@@ -205,4 +164,4 @@ def _own_errors() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise DataError(f"{error.filename}: {error.strerror}") from error
+        raise DataError.at(error.filename, str(error.strerror)) from error

@@ -2,26 +2,22 @@
 
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
-from typing import Any, Unpack
+from typing import Any
 
 import pyarrow as pa
 
-from probjoin_cli.api import Options, PathLike, conclude, settings_of, source_of
-from probjoin_cli.errors import ProbjoinError, UsageError
-from probjoin_cli.estimators import DEFAULT, estimator_named
-from probjoin_cli.io.arrow.people import ROWS_PER_BATCH, Arrays, ArrowPeople, to_arrow
+from probjoin_cli.api import PathLike, conclude, source_of
+from probjoin_cli.errors import Assumption, Option, ProbjoinError, UsageError
+from probjoin_cli.io.arrow.people import Arrays, ArrowPeople, to_arrow
 from probjoin_cli.io.people import Batch, People, Result
-from probjoin_cli.io.writing import refuse_clashes
-from probjoin_cli.matching import Misses
-from probjoin_cli.scoring.agreement import Agreement
-from probjoin_cli.scoring.fitting import Summariser, fit_summary, reads_list, summarise
-from probjoin_cli.scoring.job import Job, set_up, start_job
+from probjoin_cli.options import Settings
+from probjoin_cli.scoring.job import Job
 from probjoin_cli.scoring.model import Model
-from probjoin_cli.scoring.options import Settings
-from probjoin_cli.scoring.scorer import Scorer, Tally
+from probjoin_cli.scoring.report import warnings_of
+from probjoin_cli.scoring.scorer import Scorer
 
 _NAME = "a partition of the DataFrame"
+_FIRST_PEOPLE = 10_000
 
 
 def score(
@@ -30,26 +26,28 @@ def score(
     *,
     explain: bool = False,
     interval: float | None = None,
-    **options: Unpack[Options],
+    **options: Any,
 ) -> Any:
-    """The DataFrame with scores appended, lazily. With `min_match` the list is counted first."""
+    """The DataFrame with scores appended, lazily. Only its first rows are read at once, to look for trouble."""
     from pyspark.sql.pandas.types import from_arrow_type
     from pyspark.sql.types import StructField, StructType
 
     people = _SparkPeople(frame)
-    _refuse_target_rate(settings := settings_of(options))
-    job = start_job(people, source_of(None, model), settings)
+    job = _fitted(people, source_of(None, model), options)
     empty = Scorer(job, None, explain, interval).empty
-    refuse_clashes(people.header, list(empty), people.name)
-    if job.settings.min_match:
-        conclude(job, _tally(people, job))
-    header, portable = people.header, _portable(job)
+    tally = job.tally().read(_SparkPeople(frame.limit(_FIRST_PEOPLE)))
+    news = [
+        each for each in warnings_of(job, tally) if isinstance(each, Assumption) and each not in job.warnings
+    ]
+    conclude(job, job.tally().read(people) if news or job.settings.min_match else tally)
 
     new = [StructField(name, from_arrow_type(to_arrow(column).type)) for name, column in empty.items()]
-    schema = StructType([*people.frame.schema.fields, *new])
+    header, schema = people.header, StructType([*people.frame.schema.fields, *new])
+    # The DataFrame cannot travel to an executor.
+    job.people = _partition([], header, [])
 
     def scored(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        scorer, every = Scorer(portable, None, explain, interval), range(len(header))
+        scorer, every = Scorer(job, None, explain, interval), range(len(header))
         for batch in _partition(batches, header, every).batches(every):
             arrays = [*batch.arrays.values(), *map(to_arrow, scorer(batch))]
             yield pa.RecordBatch.from_arrays(arrays, schema.names)
@@ -57,23 +55,24 @@ def score(
     return people.frame.mapInArrow(scored, schema).toDF(*header, *empty)
 
 
-def fit(frame: Any, stats: Any, **options: Unpack[Options]) -> Model:
+def fit(frame: Any, stats: Any, **options: Any) -> Model:
     """A model from summaries of each partition, which are added up on the driver."""
-    people = _SparkPeople(frame)
-    setup = set_up(people, source_of(stats, None), settings_of(options))
-    _refuse_target_rate(setup.settings)
-    matcher, estimator = setup.matcher, estimator_named(setup.settings.estimator or DEFAULT)
-    parts = people.by_partition(lambda part: summarise(part, matcher, estimator), matcher.columns)
-    summary = Summariser(setup.tables, estimator).total(parts if reads_list(estimator) else [])
-    model, warnings = fit_summary(setup.tables, summary, setup.settings)
-    job = Job(people, model, matcher, setup.settings, (*setup.warnings, *warnings))
-    conclude(job, _tally(people, job))
-    return model
+    job = _fitted(_SparkPeople(frame), source_of(stats, None), options)
+    conclude(job, job.tally().read(job.people))
+    return job.model
 
 
-class _SparkPeople:
+def _fitted(people: People, source: Any, options: dict[str, Any]) -> Job:
+    job = Job(people, source, Settings.of(options))
+    if job.settings.target_rate is not None:
+        raise UsageError(
+            (Option("target_rate"), " is not available on Spark"), "fit to a sample on one machine"
+        )
+    return job.fit()
+
+
+class _SparkPeople(People):
     name = "the DataFrame"
-    batch_rows = ROWS_PER_BATCH
 
     def __init__(self, frame: Any) -> None:
         if not hasattr(frame, "mapInArrow"):
@@ -114,26 +113,3 @@ def _partition(
         return ((len(batch), dict(zip(places, batch.columns, strict=True))) for batch in batches)
 
     return ArrowPeople(_NAME, header, read)
-
-
-def _refuse_target_rate(settings: Settings) -> None:
-    if settings.target_rate is not None:
-        raise UsageError("target_rate is not available on Spark; fit the model to a sample on one machine")
-
-
-def _portable(job: Job) -> Job:
-    """The job without its DataFrame, which cannot travel to an executor."""
-    return replace(job, people=_partition([], job.people.header, []))
-
-
-def _tally(people: _SparkPeople, job: Job) -> Tally:
-    portable, tally = _portable(job), Tally(job)
-
-    def count(part: People) -> tuple[Misses, Agreement]:
-        counted = Tally(replace(portable, people=part)).read_list()
-        return counted.misses, counted.agreement
-
-    for misses, agreement in people.by_partition(count, job.matcher.columns):
-        tally.misses += misses
-        tally.agreement += agreement
-    return tally

@@ -16,4 +16,6 @@ def records(text, delimiter=","):
 
 def cells(table):
     """A table's rates of its first class, by the labels of each cell."""
-    return {"/".join(table.labels(cell)): round(float(rates[0]), 9) for cell, rates in enumerate(table.rates)}
+    return {
+        "/".join(table.labels_of(cell)): round(float(rates[0]), 9) for cell, rates in enumerate(table.rates)
+    }

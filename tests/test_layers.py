@@ -13,6 +13,7 @@ LAYERS = [
     {"estimators"},
     {"evidence"},
     {"pmf", "kde"},
+    {"options"},
     {"plotting"},
     {"matching"},
     {"io"},

@@ -11,19 +11,24 @@ import numpy as np
 from probjoin_cli.analyses.metrics import Grade, Mean, log_losses
 from probjoin_cli.core.arrays import Bools, Floats, Ints
 from probjoin_cli.core.tables import Table
-from probjoin_cli.errors import DataError, ProbjoinError, UsageError
+from probjoin_cli.errors import (
+    Assumption,
+    DataError,
+    Option,
+    ProbjoinError,
+    UsageError,
+)
 from probjoin_cli.estimators import DEFAULT, Estimator, estimator_named, estimator_sources
 from probjoin_cli.evidence.lookup import Lookup
 from probjoin_cli.evidence.summary import Profiles, Summary, SummaryBuilder
-from probjoin_cli.io.people import Batch, People
+from probjoin_cli.io.people import Batch
 from probjoin_cli.io.threads import in_order
 from probjoin_cli.scoring.fitting import fit_summary
-from probjoin_cli.scoring.job import Job, Setup, set_up
+from probjoin_cli.scoring.job import Job
 from probjoin_cli.scoring.model import Model
-from probjoin_cli.scoring.options import Settings
 from probjoin_cli.scoring.report import run_report
-from probjoin_cli.scoring.scorer import Tally, predictions
-from probjoin_cli.stats import Sources
+from probjoin_cli.scoring.scorer import predictions
+from probjoin_cli.scoring.tally import Tally
 
 FOLDS = 5
 BASELINE = "base_rate"
@@ -66,41 +71,39 @@ class _Folds:
 class _Trainer:
     """Reads the list once, and then fits any estimator to it."""
 
-    def __init__(self, people: People, setup: Setup, estimators: Sequence[type[Estimator]]) -> None:
-        self._setup = setup
-        self._published = tuple(table.as_published() for table in setup.tables)
+    def __init__(self, job: Job, estimators: Sequence[type[Estimator]]) -> None:
+        self._job = job
+        self._published = tuple(table.as_published() for table in job.tables)
         self._lookups: dict[Hashable, Lookup] = {}
         capacity = max(1, *(estimator.profiles for estimator in estimators))
-        sizes = [len(table.rates) for table in setup.tables]
-        nobody = np.empty((len(sizes), 0), int)
-        everyone = SummaryBuilder(Summary.of(nobody, None, capacity, sizes))
-        by_fold = [SummaryBuilder(Summary.of(nobody, None, 1)) for _ in range(FOLDS)]
+        sizes = [len(table.rates) for table in job.tables]
+        everyone = SummaryBuilder(len(sizes), capacity, sizes)
+        by_fold = [SummaryBuilder(len(sizes), 1) for _ in range(FOLDS)]
 
         def summarise(batch: Batch) -> tuple[Summary, Ints, Any]:
-            cells, outcomes = setup.matcher(batch)
-            return Summary.of(cells, None, capacity, sizes, everyone.merged), cells, outcomes
+            cells, outcomes = job.matcher(batch)
+            return everyone.summary_of(cells, None), cells, outcomes
 
-        deal = _Folds(len(setup.tables[0].classes))
-        for part, cells, outcomes in people.map(summarise, setup.matcher.columns, again=True):
+        deal = _Folds(len(job.tables[0].classes))
+        for part, cells, outcomes in job.people.map(summarise, job.matcher.columns, again=True):
             everyone.add(part)
             folds = deal(outcomes)
             for fold, builder in enumerate(by_fold):
-                rows = folds == fold
                 builder.add(
-                    Summary.of(cells.compress(rows, axis=1), outcomes[rows], 1, earlier=builder.merged)
+                    builder.summary_of(cells.compress(folds == fold, axis=1), outcomes[folds == fold])
                 )
         self._summary = everyone.total()
         self._known = [builder.total().known for builder in by_fold]
 
-    def fit(self, name: str, without: int | None = None) -> tuple[_Contestant, list[str]]:
+    def fit(self, name: str, without: int | None = None) -> _Contestant:
         estimator = estimator_named(name)
         summary = replace(self._summary, everyone=self._summary.everyone.at_most(max(estimator.profiles, 1)))
         summaries = [summary]
         if estimator.needs_known:
             others = [self._known[:fold] + self._known[fold + 1 :] for fold in range(FOLDS)]
             summaries = [replace(summary, known=Profiles.joined(each)) for each in others]
-        settings = replace(self._setup.settings, estimator=name)
-        tables, hidden = self._setup.tables, {}
+        settings = replace(self._job.settings, estimator=name)
+        tables, hidden = self._job.tables, {}
         if not estimator.uses_base_rate:
             hidden = {
                 t: _numbers_of(~each.suppressed)
@@ -109,48 +112,47 @@ class _Trainer:
             }
             tables = self._published
         if without is not None:
-            hidden[without] = _nowhere(self._setup.tables[without])
+            hidden[without] = _nowhere(self._job.tables[without])
         fits = [
             fit_summary(tables, _seen(each, hidden, tables), settings, self._lookups) for each in summaries
         ]
-        return _Contestant([model for model, _ in fits], hidden), fits[0][1]
+        return _Contestant(fits, hidden)
 
 
-def evaluate(people: People, source: Sources | Model, chosen: Settings) -> dict[str, Any]:
-    """docs/evaluate.md describes the report."""
-    setup = set_up(people, source, chosen)
-    if setup.matcher.known is None:
-        raise UsageError("name the column of known outcomes with --known")
-    warnings, skipped = list(setup.warnings), {}
-    tables = range(len(setup.tables))
-    if isinstance(source, Model):
-        main = source.estimator_name
-        contestants = {main: _Contestant([source])}
-        left_out = [_Contestant([source], {table: _nowhere(source.tables[table])}) for table in tables]
-        if source.estimator.needs_known:
-            warnings.append(
-                "this model learned from known outcomes, so the grade is fair only on other people"
-            )
+def evaluate(job: Job) -> tuple[dict[str, Any], Tally]:
+    """The job need not be fitted. docs/evaluate.md describes the report."""
+    if job.matcher.known is None:
+        raise UsageError(("name the column of known outcomes with ", Option("known")))
+    skipped, tables = {}, range(len(job.tables))
+    if job.saved:
+        main = job.saved.estimator_name
+        contestants = {main: _Contestant([job.saved])}
+        left_out = [_Contestant([job.saved], {table: _nowhere(job.tables[table])}) for table in tables]
+        if job.estimator.needs_known:
+            unfair = "this model learned from known outcomes, so the grade is fair only on other people"
+            job.warnings.append(Assumption(unfair))
     else:
-        main = setup.settings.estimator or DEFAULT
-        estimators = {}
+        main, estimators = job.settings.estimator or DEFAULT, {}
         for name in estimator_sources():
             try:
                 estimators[name] = estimator_named(name)
             except UsageError as error:
-                skipped[name] = str(error)
-        trainer = _Trainer(people, setup, list(estimators.values()))
-        first, said = trainer.fit(main)
-        contestants, warnings = {main: first}, warnings + said
+                skipped[name] = error.problems[0]
+        trainer = _Trainer(job, list(estimators.values()))
+        contestants = {main: trainer.fit(main)}
         for name in (name for name in estimators if name != main):
             try:
-                contestants[name] = trainer.fit(name)[0]
+                contestants[name] = trainer.fit(name)
             except ProbjoinError as error:
-                skipped[name] = str(error)
-        left_out = [trainer.fit(main, table)[0] for table in tables]
+                skipped[name] = error.problems[0]
+        left_out = [trainer.fit(main, table) for table in tables]
+    if job.settings.target_rate is not None:
+        job.warnings.append(
+            Assumption(("the grades are of scores that ", Option("target_rate"), " has not shifted"))
+        )
 
-    job = Job(people, contestants[main].models[0], setup.matcher, setup.settings, tuple(warnings))
-    tally = Tally(job, with_weights=True)
+    job.use(contestants[main].models[0])
+    tally = job.tally(with_weights=True)
     grades, costs = _grade(job, tally, contestants, left_out)
     report = run_report(job, tally)
     for table, cost in zip(report["tables"], costs, strict=True):
@@ -161,7 +163,7 @@ def evaluate(people: People, source: Sources | Model, chosen: Settings) -> dict[
         "estimators": {name: grade.report(job.model.classes) for name, grade in grades.items()},
         "cross_validated": [name for name, each in contestants.items() if len(each.models) > 1],
         "skipped": skipped,
-    }
+    }, tally
 
 
 def _grade(
@@ -190,7 +192,7 @@ def _grade(
 
     parts = in_order(grade, answered())
     if (first := next(parts, None)) is None:
-        raise DataError(f"{job.people.name}: nobody has a known outcome in {job.settings.known!r}")
+        raise DataError.at(job.people.name, f"nobody has a known outcome in {job.settings.known!r}")
     totals = reduce(lambda sums, part: list(map(add, sums, part)), parts, first)
     return dict(zip([*contestants, BASELINE], totals, strict=False)), totals[len(contestants) + 1 :]
 

@@ -4,26 +4,32 @@ from typing import Any
 
 import numpy as np
 
-from probjoin_cli.errors import DataError, UsageError
+from probjoin_cli.errors import (
+    DataError,
+    Option,
+    UsageError,
+)
 from probjoin_cli.scoring.job import Job
 from probjoin_cli.scoring.scorer import with_known
+from probjoin_cli.scoring.tally import Tally
 
 
-def explain_row(job: Job, row: int) -> dict[str, Any]:
+def explain_row(job: Job, row: int) -> tuple[dict[str, Any], Tally]:
     """`row` counts people from 1. base_rate + contributions + adjustments = probability."""
     if row < 1:
-        raise UsageError("--row counts from 1")
-    model = job.model
+        raise UsageError((Option("row"), " counts from 1"))
+    model, tally = job.model, job.tally()
     people, person, outcome = 0, None, None
     in_cell = [np.zeros(len(table.rates) + 1, int) for table in model.tables]
-    for cells, outcomes in job.people.map(job.matcher, job.matcher.columns):
+    for evidence, outcomes in job.people.map(tally.count, job.matcher.columns):
+        cells = evidence.cells.T
         if 0 <= (place := row - 1 - people) < cells.shape[1]:
             person, outcome = cells[:, [place]], None if outcomes is None else outcomes[[place]]
         people += cells.shape[1]
         for counts, column in zip(in_cell, cells, strict=True):
             np.add.at(counts, column, 1)
     if person is None:
-        raise DataError(f"--row {row}: {job.people.name} has only {people:,} people")
+        raise DataError((Option("row", row), f": {job.people.name} has only {people:,} people"))
 
     evidence = model.lookup(person)
     unshifted, estimate = model.estimator.score(evidence)[0], model.score(evidence)
@@ -37,7 +43,7 @@ def explain_row(job: Job, row: int) -> dict[str, Any]:
         )
         if cell >= 0:
             found = {
-                "cell": dict(zip(table.keys, table.labels(cell), strict=True)),
+                "cell": dict(zip(table.keys, table.labels_of(cell), strict=True)),
                 "share_of_list": round(in_cell[index][cell] / people, 6),
                 "count": None if table.counts is None else float(table.counts[cell]),
                 "rate": model.by_class(table.rates[cell]),
@@ -59,7 +65,7 @@ def explain_row(job: Job, row: int) -> dict[str, Any]:
         "tables": tables,
         "adjustments": {k: model.by_class(v) for k, v in adjustments.items() if np.abs(v).max() > 5e-7},
         "probability": model.by_class(score),
-    }
+    }, tally
 
 
 def waterfall(report: dict[str, Any], shown: str | None) -> list[tuple[str, float, float]]:

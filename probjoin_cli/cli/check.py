@@ -12,28 +12,26 @@ from probjoin_cli.cli.render import (
     show_table,
     warn,
 )
-from probjoin_cli.errors import DataError, GateError
+from probjoin_cli.errors import first_few
 
 
-@takes_inputs(without=["estimator", "target_rate", "weight", "threshold", "prefix"], people_optional=True)
+@takes_inputs
 def check(inputs: Inputs, as_json: options.Json = False) -> None:
     """Show how each table is read, and how well PEOPLE match."""
-    from probjoin_cli.analyses.check import Check
+    from probjoin_cli.analyses import check as checking
 
-    settings, source = inputs.settings(), inputs.source()
+    source = inputs.source()
     with inputs.open_people() if inputs.people else nullcontext() as people:
-        checked = Check(people, source, settings)
-    report = checked.as_json()
+        job, report = checking.check(people, source, inputs.settings)
     if as_json:
         show_json(report)
     else:
         _show(report)
     if not inputs.quiet:
-        warn(checked.warnings)
-    if checked.problems:
-        raise DataError("\n".join(checked.problems))
-    if checked.shortfall:
-        raise GateError(checked.shortfall)
+        warn(report["warnings"])
+    if job.errors:
+        # The status is that of the error at which `score` would have stopped.
+        raise job.errors[0].of(report["problems"])
 
 
 def _show(report: dict[str, Any]) -> None:
@@ -73,9 +71,7 @@ def _findings(table: dict[str, Any], people: int | None) -> list[str]:
     missing = table.get("missing_cells")
     cells = f"{table['name']}: {table['cells']:,} cells"
     if missing:
-        cells += (
-            f", and {missing:,} missing ({', '.join(table['first_missing'][:3])}{', ...' * (missing > 3)})"
-        )
+        cells += f", and {missing:,} missing ({first_few(table['first_missing'], 3)})"
     scope = "covers everyone" if table["covers_everyone"] else "covers part of the population"
     lines = [cells, f"{scope}; overall rate {overall_text(table)}"]
     if table["suppressed_cells"]:

@@ -4,12 +4,13 @@ from typing import Annotated
 import typer
 
 from probjoin_cli.cli import options
+from probjoin_cli.cli.flags import as_flag
 from probjoin_cli.cli.inputs import Inputs, takes_inputs
 from probjoin_cli.cli.render import show, show_json, show_table, warn
-from probjoin_cli.errors import UsageError
+from probjoin_cli.errors import UsageError, worded
 
 
-@takes_inputs(without=["target_rate", "min_match", "prefix"])
+@takes_inputs
 def evaluate(
     inputs: Inputs,
     as_json: options.Json = False,
@@ -24,11 +25,11 @@ def evaluate(
     if html == "-":
         raise UsageError("--html takes the name of a file")
     inputs.protect(html, "--html")
-    settings, source = inputs.settings(), inputs.source()
-    with inputs.open_people() as people:
-        report = evaluate(people, source, settings)
+    with inputs.open_job() as job:
+        found = evaluate(job)[0]
+    report = worded(found, as_flag)
     if html:
-        page.write_page(report, Path(people.name).name, html)
+        page.write_page(report, Path(job.people.name).name, html)
     if as_json:
         show_json(report)
     else:
@@ -37,4 +38,4 @@ def evaluate(
         show("\n".join([*page.notes(report), "", f"Tables, under {report['estimator']}:"]))
         show_table(*page.table_rows(report))
     if not inputs.quiet:
-        warn(report["warnings"])
+        warn(found["warnings"])

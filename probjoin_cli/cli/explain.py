@@ -8,7 +8,7 @@ from probjoin_cli.cli.render import show, show_json, show_table, warn
 from probjoin_cli.errors import UsageError
 
 
-@takes_inputs(without=["threshold", "min_match", "prefix"])
+@takes_inputs
 def explain(
     inputs: Inputs,
     row: Annotated[int, typer.Option(metavar="N", help="The person's place in the list, from 1.")],
@@ -22,10 +22,11 @@ def explain(
     from probjoin_cli.analyses.explain import explain_row
     from probjoin_cli.analyses.explain_plot import plot_waterfall
     from probjoin_cli.plotting.figures import check_plot
+    from probjoin_cli.scoring.report import warnings_of
 
     check_plot(plot)
     with inputs.open_job() as job:
-        report = explain_row(job, row)
+        report, tally = explain_row(job.fit(), row)
     scores = report["probability"]
     if shown is not None and shown not in (scores if isinstance(scores, dict) else ()):
         classes = (
@@ -41,7 +42,7 @@ def explain(
     else:
         _show(report, shown)
     if not inputs.quiet:
-        warn(job.warnings)
+        warn(warnings_of(job, tally))
 
 
 def _show(report: dict[str, Any], shown: str | None) -> None:

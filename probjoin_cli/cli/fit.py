@@ -6,7 +6,7 @@ from probjoin_cli.cli.inputs import Inputs, takes_inputs
 from probjoin_cli.cli.outcome import Outcome, Report, Verbose
 
 
-@takes_inputs(without=["model"])
+@takes_inputs
 def fit(
     inputs: Inputs,
     output: Annotated[
@@ -21,6 +21,6 @@ def fit(
     outcome = Outcome(inputs, report, verbose, output)
     inputs.protect(output, "-o")
     with inputs.open_job() as job:
-        outcome.settle(job, outcome.tally(job).read_list())
+        outcome.settle(job.fit(), outcome.tally(job).read(job.people))
     save_model(job.model, output)
     outcome.tell()

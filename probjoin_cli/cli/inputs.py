@@ -5,104 +5,32 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import date
-from functools import wraps
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from probjoin_cli.cli import options
-from probjoin_cli.cli.options import option
-from probjoin_cli.cli.paths import refuse_overwriting
+from probjoin_cli.cli.flags import flag_of
+from probjoin_cli.cli.options import gathering, option, parameter
+from probjoin_cli.cli.paths import TableReader, refuse_overwriting
 from probjoin_cli.cli.render import progress_bar
 from probjoin_cli.errors import UsageError
+from probjoin_cli.options import OPTIONS, Settings
 
 if TYPE_CHECKING:
     from probjoin_cli.io.people import People
     from probjoin_cli.scoring.job import Job
     from probjoin_cli.scoring.model import Model
-    from probjoin_cli.scoring.options import Rate, Settings
-
-
-def _people(metavar: str) -> Any:
-    help = "The person table: CSV, xlsx or Parquet, or - for stdin."
-    return typer.Argument(metavar=metavar, help=help, show_default=False)
-
-
-def _estimator_names(incomplete: str) -> list[str]:
-    from probjoin_cli.estimators import estimator_sources
-
-    return [name for name in estimator_sources() if name.startswith(incomplete)]
 
 
 @dataclass(frozen=True)
 class Inputs:
-    people: Annotated[str, _people("PEOPLE")]
-    stats: Annotated[
-        list[str] | None, option("DIR", "A folder of stats tables, or one table. May repeat.")
-    ] = None
-    model: Annotated[str | None, option("FILE", "A model saved by fit, in place of --stats.")] = None
-    estimator: Annotated[
-        str | None,
-        option(
-            "NAME",
-            "How rates are combined; see 'probjoin estimators'. Default: decorrelated.",
-            "--estimator",
-            "-e",
-            autocompletion=_estimator_names,
-        ),
-    ] = None
-    known: Annotated[
-        str | None, option("COLUMN", "Confirmed outcomes, which are kept; blanks are estimated.")
-    ] = None
-    base_rate: Annotated[
-        str | None,
-        option("P", "The rate in the tables' population, or a=P,b=P. Default: from the tables."),
-    ] = None
-    target_rate: Annotated[
-        str | None, option("P", "Shift the scores until their mean over this list is P.")
-    ] = None
-    classes: Annotated[
-        str | None, option("A,B,C", "The rate columns of an outcome with several classes.")
-    ] = None
-    weight: Annotated[list[str] | None, option("TABLE=W", "Fix a table's weight. May repeat.")] = None
-    threshold: Annotated[float | None, option("P", "Predict true above this score. Default: 0.5.")] = None
-    column: Annotated[
-        list[str] | None, option("KEY=COLUMN", "The person column that holds a key. May repeat.")
-    ] = None
-    as_of: Annotated[str | None, option("YYYY-MM-DD", "The day on which ages are taken. Default: today.")] = (
-        None
-    )
-    date_order: Annotated[str | None, option("dmy|mdy", "How to read birth dates such as 03/04/1990.")] = None
-    min_match: Annotated[
-        float | None,
-        option("FRACTION", "Fail with status 3 if any table matches less than this share."),
-    ] = None
-    prefix: Annotated[str | None, option("TEXT", "Start the new columns' names with this.")] = None
-    delimiter: options.Delimiter = None
-    encoding: options.Encoding = None
-    names: options.Names = None
-    sheet: options.Sheet = None
-    quiet: options.Quiet = False
-
-    def settings(self) -> "Settings":
-        from probjoin_cli.scoring.options import Settings
-
-        weights = _pairs(self.weight, "--weight", "TABLE=W")
-        return Settings(
-            estimator=self.estimator,
-            known=self.known,
-            base_rate=_rate(self.base_rate, "--base-rate"),
-            target_rate=_rate(self.target_rate, "--target-rate"),
-            classes=[name.strip() for name in self.classes.split(",")] if self.classes else None,
-            weights={table: _number(text, "--weight") for table, text in weights.items()} or None,
-            threshold=self.threshold,
-            columns=_pairs(self.column, "--column", "KEY=COLUMN") or None,
-            as_of=_date(self.as_of),
-            date_order=self.date_order and self.date_order.lower(),
-            min_match=self.min_match,
-            prefix=self.prefix,
-        )
+    people: str
+    stats: list[str] | None
+    model: str | None
+    settings: Settings
+    reader: TableReader
+    quiet: bool
 
     def source(self) -> "Sequence[str] | Model":
         if self.model is None:
@@ -117,83 +45,65 @@ class Inputs:
 
     @contextmanager
     def open_people(self, with_progress: bool = True) -> Iterator["People"]:
-        from probjoin_cli.io.opening import open_people
-        from probjoin_cli.matching.names import is_key_name
-
         typed_in = self.people == "-" and sys.stdin is not None and sys.stdin.isatty()
         with (
             progress_bar("reading", with_progress and not self.quiet and not typed_in) as progress,
-            open_people(
-                self.people,
-                delimiter=self.delimiter,
-                encoding=self.encoding,
-                names=self.names,
-                sheet=self.sheet,
-                expected=is_key_name,
-                progress=progress,
-            ) as people,
+            self.reader.open(self.people, None, progress) as people,
         ):
             yield people
 
     @contextmanager
     def open_job(self, with_progress: bool = True) -> Iterator["Job"]:
-        from probjoin_cli.scoring.job import start_job
+        """The job is set up, and not yet fitted."""
+        from probjoin_cli.scoring.job import Job
 
-        settings, source = self.settings(), self.source()
+        source = self.source()
         with self.open_people(with_progress) as people:
-            yield start_job(people, source, settings)
+            yield Job(people, source, self.settings)
 
     def protect(self, path: str | None, flag: str, *, people_too: bool = True) -> None:
         refuse_overwriting(path, flag, [*(self.stats or []), self.model, self.people if people_too else None])
 
 
-def takes_inputs(
-    *, without: Sequence[str] = (), people_optional: bool = False
-) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Give a command the fields of `Inputs` as arguments; it receives them as its first parameter."""
-    shared = [p for p in inspect.signature(Inputs).parameters.values() if p.name not in without]
-    if people_optional:
-        shared[0] = shared[0].replace(default="", annotation=Annotated[str, _people("[PEOPLE]")])
-
-    def decorate(command: Callable[..., None]) -> Callable[..., None]:
-        @wraps(command)
-        def with_inputs(**values: Any) -> None:
-            command(Inputs(**{p.name: values.pop(p.name) for p in shared}), **values)
-
-        own = list(inspect.signature(command).parameters.values())[1:]
-        parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*shared[:2], *own, *shared[2:])]
-        with_inputs.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        with_inputs.__annotations__ = {p.name: p.annotation for p in parameters}
-        return with_inputs
-
-    return decorate
+def takes_inputs(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the arguments of a run. It receives them as its first parameter."""
+    name = command.__name__
+    about = "The person table: CSV, xlsx or Parquet, or - for stdin."
+    people = typer.Argument(
+        metavar="[PEOPLE]" if name == "check" else "PEOPLE", help=about, show_default=False
+    )
+    stats = option("DIR", "A folder of stats tables, or one table. May repeat.")
+    model = option("FILE", "A model saved by fit, in place of --stats.")
+    shared = [
+        parameter("people", Annotated[str, people], "" if name == "check" else inspect.Parameter.empty),
+        parameter("stats", Annotated[list[str] | None, stats]),
+        *([] if name == "fit" else [parameter("model", Annotated[str | None, model])]),
+        *(_flag(each) for each, declared in OPTIONS.items() if name not in declared.not_for),
+        *inspect.signature(TableReader).parameters.values(),
+        parameter("quiet", options.Quiet, False),
+    ]
+    return gathering(command, shared, _inputs)
 
 
-def _pairs(texts: Sequence[str] | None, flag: str, form: str) -> dict[str, str]:
-    pairs = {}
-    for text in texts or []:
-        name, _, value = (part.strip() for part in text.partition("="))
-        if not (name and value):
-            raise UsageError(f"{flag} takes {form}, not {text!r}")
-        pairs[name] = value
-    return pairs
+def _inputs(
+    people: str, stats: list[str] | None, quiet: bool, model: str | None = None, **more: Any
+) -> Inputs:
+    typed = {name: more.pop(name, None) for name in OPTIONS}
+    chosen = {name: OPTIONS[name].form.typed(text) for name, text in typed.items() if text not in (None, [])}
+    return Inputs(people, stats, model, Settings.of(chosen), TableReader(**more), quiet)
 
 
-def _number(text: str, flag: str) -> float:
-    try:
-        return float(text[:-1]) / 100 if text.endswith("%") else float(text)
-    except ValueError:
-        raise UsageError(f"{flag}: {text!r} is not a number") from None
+def _flag(name: str) -> inspect.Parameter:
+    declared = OPTIONS[name]
+    flags = [flag_of(name), *([f"-{declared.letter}"] if declared.letter else [])]
+    completion = _estimator_names if name == "estimator" else None
+    kind = list[str] if declared.singular else str
+    return parameter(
+        name, Annotated[kind | None, option(declared.blank, declared.help, *flags, autocompletion=completion)]
+    )
 
 
-def _rate(text: str | None, flag: str) -> "Rate | None":
-    if text is None or "=" not in text:
-        return None if text is None else _number(text, flag)
-    return {name: _number(v, flag) for name, v in _pairs(text.split(","), flag, "CLASS=P,CLASS=P").items()}
+def _estimator_names(incomplete: str) -> list[str]:
+    from probjoin_cli.estimators import estimator_sources
 
-
-def _date(text: str | None) -> date | None:
-    try:
-        return None if text is None else date.fromisoformat(text)
-    except ValueError:
-        raise UsageError(f"--as-of takes a date such as 2024-11-05, not {text!r}") from None
+    return [name for name in estimator_sources() if name.startswith(incomplete)]

@@ -12,7 +12,7 @@ import typer
 from probjoin_cli.cli import options
 from probjoin_cli.cli.charts import show_bars, show_curves
 from probjoin_cli.cli.options import option
-from probjoin_cli.cli.paths import TableReader, check_outputs
+from probjoin_cli.cli.paths import TableReader, check_outputs, reads_table
 from probjoin_cli.cli.render import printable, progress_bar, show, show_json, show_table, warn
 from probjoin_cli.errors import UsageError
 
@@ -38,7 +38,9 @@ Output = Annotated[str | None, option("FILE", "Write the CSV here instead of to 
 
 
 @app.command()
+@reads_table
 def density(
+    reader: TableReader,
     data: Data,
     target: Annotated[
         list[str], option("COLUMN", "The column, or two as A,B for their joint density.", "--target")
@@ -60,15 +62,11 @@ def density(
     output: Output = None,
     as_json: options.Json = False,
     plot: options.Plot = None,
-    delimiter: options.Delimiter = None,
-    encoding: options.Encoding = None,
-    names: options.Names = None,
-    sheet: options.Sheet = None,
     quiet: options.Quiet = False,
 ) -> None:
     """The density and CDF of a column, alone or given others, as CSV."""
     from probjoin_cli.io.writing import PARQUET, write_rows
-    from probjoin_cli.kde.reports import plots as kde_plots
+    from probjoin_cli.kde.reports import plots
     from probjoin_cli.kde.reports.data import listed_names, numbers_in, read_observations
     from probjoin_cli.kde.reports.density import Conditions, DensityReport, JointReport
 
@@ -76,9 +74,9 @@ def density(
     if at and points is not None:
         raise UsageError("give --at or --points, not both")
     conditions = Conditions.parse(given or [])
-    widths = None if bandwidths is None else numbers_in(bandwidths, "--bandwidths")
-    places = None if at is None else numbers_in(at, "--at")
-    with TableReader(delimiter, encoding, names, sheet).open(data, [*target, *conditions.names]) as people:
+    widths = None if bandwidths is None else numbers_in(bandwidths, "bandwidths")
+    places = None if at is None else numbers_in(at, "at")
+    with reader.open(data, [*target, *conditions.names]) as people:
         targets = listed_names(people, target)
         if len(targets) not in (1, 2):
             raise UsageError("--target takes one column, or two for a joint density")
@@ -95,9 +93,9 @@ def density(
                 observed, conditions, widths, bounds or (-math.inf, math.inf), points, places
             )
     if plot and isinstance(report, JointReport):
-        kde_plots.plot_joint(report, plot)
+        plots.plot_joint(report, plot)
     elif plot and isinstance(report, DensityReport):
-        kde_plots.plot_density(report, plot)
+        plots.plot_density(report, plot)
     if output or not as_json:
         typed = Path(output or "").suffix.lower() in PARQUET
         write_rows(
@@ -111,7 +109,9 @@ def density(
 
 
 @app.command()
+@reads_table
 def cv(
+    reader: TableReader,
     data: Data,
     target: Target,
     features: Features = None,
@@ -120,10 +120,6 @@ def cv(
     ] = 10,
     as_json: options.Json = False,
     plot: options.Plot = None,
-    delimiter: options.Delimiter = None,
-    encoding: options.Encoding = None,
-    names: options.Names = None,
-    sheet: options.Sheet = None,
     quiet: options.Quiet = False,
 ) -> None:
     """Rank the sets of predictors of a column, and say how far the ranking can be trusted."""
@@ -132,7 +128,7 @@ def cv(
     from probjoin_cli.kde.reports.search import HEADER, SearchReport
 
     check_outputs(None, plot, as_json, keep=[])
-    with TableReader(delimiter, encoding, names, sheet).open(data, [target, *(features or [])]) as people:
+    with reader.open(data, [target, *(features or [])]) as people:
         observed = read_observations(people, target, listed_names(people, features or []) or None)
     with progress_bar("searching", not quiet) as progress:
         report = SearchReport(observed, top, progress)
@@ -153,7 +149,9 @@ def cv(
 
 
 @app.command()
+@reads_table
 def predict(
+    reader: TableReader,
     data: Data,
     new: Annotated[str, typer.Argument(metavar="NEW", help="The rows to predict, or - for stdin.")],
     target: Target,
@@ -164,10 +162,6 @@ def predict(
     as_json: options.Json = False,
     plot: options.Plot = None,
     prefix: options.Prefix = "",
-    delimiter: options.Delimiter = None,
-    encoding: options.Encoding = None,
-    names: options.Names = None,
-    sheet: options.Sheet = None,
     quiet: options.Quiet = False,
 ) -> None:
     """Append mean, low and high to each row of NEW, and log_density where it has the target."""
@@ -181,11 +175,10 @@ def predict(
         raise UsageError("DATA and NEW cannot both come from stdin")
     if not 0 < level < 1:
         raise UsageError(f"--level must be between 0 and 1, such as 0.95, not {level:g}")
-    open_table = TableReader(delimiter, encoding, names, sheet).open
     with ExitStack() as stack:
-        with open_table(data, [target, *(features or [])]) as people:
+        with reader.open(data, [target, *(features or [])]) as people:
             named = listed_names(people, features or [])
-            rows = stack.enter_context(open_table(new, named or people.header))
+            rows = stack.enter_context(reader.open(new, named or people.header))
             observed = read_observations(people, target, named or None, offered=rows.header)
         destination = stack.enter_context(open_output(output or "-")) if output or not as_json else None
         with progress_bar("fitting", not quiet) as progress:

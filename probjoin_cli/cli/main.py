@@ -8,6 +8,7 @@ import signal
 import sys
 from types import FrameType
 
+from probjoin_cli.cli.flags import as_flag
 from probjoin_cli.cli.render import say
 from probjoin_cli.errors import GateError, ProbjoinError, UsageError
 
@@ -33,7 +34,7 @@ def main() -> None:
 
         app(prog_name="probjoin")
     except ProbjoinError as error:
-        say(f"probjoin: error: {error}")
+        say(f"probjoin: error: {error.text(as_flag)}")
         sys.exit({UsageError: USAGE, GateError: GATE}.get(type(error), BAD_DATA))
     except OSError as error:
         say(f"probjoin: error: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}")

@@ -1,5 +1,8 @@
 """Options that several commands share."""
 
+import inspect
+from collections.abc import Callable, Sequence
+from functools import wraps
 from typing import Annotated, Any
 
 import typer
@@ -8,6 +11,26 @@ import typer
 def option(metavar: str, help: str, *names: str, **more: Any) -> Any:
     """An option whose help says what its default is, if it has one."""
     return typer.Option(*names, metavar=metavar, help=help, show_default=False, **more)
+
+
+def parameter(name: str, annotation: Any, default: Any = None) -> inspect.Parameter:
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+
+
+def gathering(
+    command: Callable[..., None], shared: Sequence[inspect.Parameter], gather: Callable[..., Any]
+) -> Callable[..., None]:
+    """The command with more arguments, which reach it gathered into its first parameter."""
+
+    @wraps(command)
+    def with_shared(**values: Any) -> None:
+        command(gather(**{each.name: values.pop(each.name) for each in shared}), **values)
+
+    own = list(inspect.signature(command).parameters.values())[1:]
+    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *shared)]
+    with_shared.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    with_shared.__annotations__ = {each.name: each.annotation for each in parameters}
+    return with_shared
 
 
 Output = Annotated[
@@ -22,16 +45,6 @@ Output = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Plot = Annotated[str | None, typer.Option(metavar="FILE", help="Draw the result as a .png or .svg file.")]
-Delimiter = Annotated[
-    str | None, typer.Option(metavar="CHAR", help="The field separator, or 'tab'. Default: detected.")
-]
-Encoding = Annotated[
-    str | None, typer.Option(metavar="NAME", help="The text encoding, such as cp1252. Default: detected.")
-]
-Names = Annotated[
-    str | None, typer.Option(metavar="A,B,C", help="Column names, for a file that has no header line.")
-]
-Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet to read from a workbook.")]
 Prefix = Annotated[
     str, typer.Option(metavar="TEXT", show_default=False, help="Start the new columns' names with this.")
 ]

@@ -1,20 +1,18 @@
 """How a run ends: the report file, the --min-match gate, the warnings and the summary."""
 
-import json
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from probjoin_cli.cli.inputs import Inputs
-from probjoin_cli.cli.render import base_rate_text, overall_text, say, show_table, warn
+from probjoin_cli.cli.render import base_rate_text, json_text, overall_text, say, show_table, warn
 from probjoin_cli.errors import GateError, UsageError
 
 if TYPE_CHECKING:
     from probjoin_cli.scoring.job import Job
-    from probjoin_cli.scoring.scorer import Tally
+    from probjoin_cli.scoring.tally import Tally
 
 Report = Annotated[
     str | None,
@@ -33,28 +31,27 @@ class Outcome:
         self._report: dict[str, Any] = {}
 
     def tally(self, job: "Job") -> "Tally":
-        from probjoin_cli.scoring.scorer import Tally
+        return job.tally(with_weights=self._with_summary or self._report_path is not None)
 
-        return Tally(job, with_weights=self._with_summary or self._report_path is not None)
+    def settle(self, job: "Job", tally: "Tally") -> None:
+        """Write the report, then apply the gate: the report of a failed run says why it failed."""
+        from probjoin_cli.io.output import atomic_output
+        from probjoin_cli.scoring.report import apply_gate, run_report
+
+        self._report = run_report(job, tally)
+        if self._report_path is not None:
+            with atomic_output(self._report_path) as file:
+                file.write(json_text(self._report).encode() + b"\n")
+        apply_gate(job, tally.counts.misses)
 
     def gate(self, job: "Job", tally: "Tally") -> None:
         """Fail now if `settle` would."""
-        from probjoin_cli.scoring.report import shortfall
+        from probjoin_cli.scoring.report import apply_gate
 
-        if shortfall(job.model.tables, tally.misses, job.settings.min_match):
+        try:
+            apply_gate(job, tally.counts.misses)
+        except GateError:
             self.settle(job, tally)
-
-    def settle(self, job: "Job", tally: "Tally", warnings: Sequence[str] = ()) -> None:
-        """Write the report, then apply the gate: the report of a failed run says why it failed."""
-        from probjoin_cli.io.output import atomic_output
-        from probjoin_cli.scoring.report import run_report, shortfall
-
-        self._report = run_report(job, tally, warnings)
-        if self._report_path is not None:
-            with atomic_output(self._report_path) as file:
-                file.write(json.dumps(self._report, indent=2).encode() + b"\n")
-        if message := shortfall(job.model.tables, tally.misses, job.settings.min_match):
-            raise GateError(message)
 
     def tell(self) -> None:
         if self._with_summary:

@@ -1,11 +1,13 @@
 """The files that commands read and write: opening a table as the options say, and guarding inputs."""
 
-from collections.abc import Iterable, Sequence
+import inspect
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
+from probjoin_cli.cli.options import gathering, option
 from probjoin_cli.errors import UsageError
 
 if TYPE_CHECKING:
@@ -14,28 +16,38 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class TableReader:
-    delimiter: str | None = None
-    encoding: str | None = None
-    names: str | None = None
-    sheet: str | None = None
+    delimiter: Annotated[str | None, option("CHAR", "The field separator, or 'tab'. Default: detected.")] = (
+        None
+    )
+    encoding: Annotated[
+        str | None, option("NAME", "The text encoding, such as cp1252. Default: detected.")
+    ] = None
+    names: Annotated[str | None, option("A,B,C", "Column names, for a file that has no header line.")] = None
+    sheet: Annotated[str | None, option("NAME", "The sheet to read from a workbook.")] = None
 
     def open(
-        self, path: str, wanted: Sequence[str], progress: "Progress | None" = None
+        self, path: str, wanted: Sequence[str] | None, progress: "Progress | None" = None
     ) -> AbstractContextManager["People"]:
-        """`wanted` are names, or lists of names, that help to find the header."""
+        """`wanted` are names, or lists of names, that help to find the header. None stands for any key."""
         from probjoin_cli.io.opening import open_people
         from probjoin_cli.matching.named import matcher
+        from probjoin_cli.matching.names import is_key_name
 
-        expected = matcher([*wanted, *",".join(wanted).split(",")])
+        expected = is_key_name if wanted is None else matcher([*wanted, *",".join(wanted).split(",")])
         return open_people(path, **vars(self), expected=expected, progress=progress)
 
 
-def refuse_overwriting(path: str | None, option: str, inputs: Iterable[str | None]) -> None:
+def reads_table(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options of `TableReader`. It receives one as its first parameter."""
+    return gathering(command, list(inspect.signature(TableReader).parameters.values()), TableReader)
+
+
+def refuse_overwriting(path: str | None, flag: str, inputs: Iterable[str | None]) -> None:
     """An input that is a folder stands for the files in it."""
     read = [Path(name) for name in inputs if name]
     files = [file for each in read for file in (each.iterdir() if each.is_dir() else [each])]
     if path and Path(path).is_file() and any(file.is_file() and file.samefile(path) for file in files):
-        raise UsageError(f"{option} {path} would replace one of the inputs")
+        raise UsageError(f"{flag} {path} would replace one of the inputs")
 
 
 def check_outputs(output: str | None, plot: str | None, as_json: bool, keep: Sequence[str]) -> None:

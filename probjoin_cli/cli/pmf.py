@@ -10,7 +10,7 @@ import typer
 from probjoin_cli.cli import options
 from probjoin_cli.cli.charts import show_bars, show_curves
 from probjoin_cli.cli.options import option
-from probjoin_cli.cli.paths import TableReader, check_outputs
+from probjoin_cli.cli.paths import TableReader, check_outputs, reads_table
 from probjoin_cli.cli.render import progress_bar, show, show_json, show_table, warn
 from probjoin_cli.errors import UsageError
 
@@ -26,7 +26,9 @@ app = typer.Typer(no_args_is_help=True, help="Apply Bayes' rule to a rate, or to
 
 
 @app.command()
+@reads_table
 def coin(
+    reader: TableReader,
     table: Annotated[
         str | None,
         typer.Argument(metavar="[TABLE]", help="A table of successes and trials, or - for stdin."),
@@ -64,18 +66,13 @@ def coin(
     as_json: options.Json = False,
     plot: options.Plot = None,
     prefix: options.Prefix = "",
-    delimiter: options.Delimiter = None,
-    encoding: options.Encoding = None,
-    names: options.Names = None,
-    sheet: options.Sheet = None,
     quiet: options.Quiet = False,
 ) -> None:
     """The posterior of a rate: from --heads and --tails, or for each row of TABLE."""
-    from probjoin_cli.pmf.reports import plots as pmf_plots
-    from probjoin_cli.pmf.reports import rows as pmf_rows
     from probjoin_cli.pmf.reports.coin import CoinReport, Question
+    from probjoin_cli.pmf.reports.plots import plot_coin
+    from probjoin_cli.pmf.reports.rows import CountColumns, append_intervals
 
-    reader = TableReader(delimiter, encoding, names, sheet)
     if table is None:
         if heads is None or tails is None:
             raise UsageError("give both --heads and --tails, or a table of successes and trials")
@@ -97,22 +94,24 @@ def coin(
         assert heads is not None and tails is not None
         report = CoinReport(heads, tails, question)
         if plot:
-            pmf_plots.plot_coin(report, plot)
+            plot_coin(report, plot)
         if output:
             report.write_pmf(output)
         _tell(report, _show_coin, as_json, output, quiet)
     else:
-        columns = pmf_rows.CountColumns(successes, trials, failures)
+        columns = CountColumns(successes, trials, failures)
         with (
             progress_bar("reading", not (quiet or (table == "-" and sys.stdin.isatty()))) as progress,
             reader.open(table, columns.wanted, progress) as people,
         ):
-            rows = pmf_rows.append_intervals(people, columns, question, output or "-", prefix, plot)
+            rows = append_intervals(people, columns, question, output or "-", prefix, plot)
         _tell(rows, _show_rows, as_json, output, quiet)
 
 
 @app.command()
+@reads_table
 def update(
+    reader: TableReader,
     table: Annotated[
         str, typer.Argument(metavar="TABLE", help="A row per hypothesis: its name, prior and likelihoods.")
     ],
@@ -134,10 +133,6 @@ def update(
     ] = None,
     as_json: options.Json = False,
     plot: options.Plot = None,
-    delimiter: options.Delimiter = None,
-    encoding: options.Encoding = None,
-    names: options.Names = None,
-    sheet: options.Sheet = None,
     quiet: options.Quiet = False,
 ) -> None:
     """The posterior of each hypothesis in TABLE, after one observation or several."""
@@ -146,7 +141,7 @@ def update(
 
     check_outputs(output, plot, as_json, keep=[table])
     wanted = [*WANTED, *filter(None, [hypothesis, prior, *(observe or [])])]
-    with TableReader(delimiter, encoding, names, sheet).open(table, wanted) as people:
+    with reader.open(table, wanted) as people:
         report = UpdateReport(people, hypothesis, prior, observe or [])
     if plot:
         plot_update(report.names, report.result, plot)

@@ -7,6 +7,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TextIO
 
+from probjoin_cli.cli.flags import as_flag
+from probjoin_cli.errors import Problem
+
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _NUMERIC = re.compile(r"[-+<>±]?[\d.,]+(e[-+]?\d+)?%?( ± [\d.]+%?)?|-?")
 
@@ -20,9 +23,9 @@ def say(text: str = "") -> None:
     print(printable(text), file=sys.stderr)
 
 
-def warn(warnings: Iterable[str]) -> None:
+def warn(warnings: Iterable[Problem]) -> None:
     for warning in warnings:
-        say(f"probjoin: warning: {warning}")
+        say(f"probjoin: warning: {warning.text(as_flag)}")
 
 
 def show(text: str = "") -> None:
@@ -51,8 +54,12 @@ def base_rate_text(report: dict[str, Any]) -> str:
     return f"{text}\nthe list looks {looks} a random sample of the tables' population"
 
 
+def json_text(report: dict[str, Any]) -> str:
+    return json.dumps(report, indent=2, allow_nan=False, default=lambda problem: problem.text(as_flag))
+
+
 def show_json(report: dict[str, Any]) -> None:
-    print(json.dumps(report, indent=2, allow_nan=False), flush=True)
+    print(json_text(report), flush=True)
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], file: TextIO | None = None) -> None:

@@ -8,7 +8,7 @@ from probjoin_cli.cli.inputs import Inputs, takes_inputs
 from probjoin_cli.cli.outcome import Outcome, Report, Verbose
 
 
-@takes_inputs()
+@takes_inputs
 def score(
     inputs: Inputs,
     output: options.Output = "-",
@@ -30,15 +30,10 @@ def score(
     outcome = Outcome(inputs, report, verbose, output)
     rows_on_screen = output == "-" and sys.stdout.isatty()
     with open_output(output) as destination, inputs.open_job(not rows_on_screen) as job:
-        scorer = Scorer(job, outcome.tally(job), explain, interval)
+        scorer = Scorer(job.fit(), outcome.tally(job), explain, interval)
         # A pipe cannot take rows back, so where the list is read first anyway the gate comes first too.
-        if (
-            output == "-"
-            and job.settings.min_match
-            and not inputs.model
-            and reads_list(type(job.model.estimator))
-        ):
-            outcome.gate(job, outcome.tally(job).read_list(again=True))
+        if output == "-" and job.settings.min_match and not job.saved and reads_list(job.estimator):
+            outcome.gate(job, outcome.tally(job).read(job.people, again=True))
         append_columns(job.people, destination, scorer.names, scorer, job.matcher.columns)
-        outcome.settle(job, scorer.tally, scorer.warnings)
+        outcome.settle(job, scorer.tally)
     outcome.tell()

@@ -8,7 +8,7 @@ from probjoin_cli.cli.outcome import Outcome, Report, Verbose
 from probjoin_cli.cli.render import show_json
 
 
-@takes_inputs(without=["threshold"])
+@takes_inputs
 def total(
     inputs: Inputs,
     by: Annotated[
@@ -32,8 +32,8 @@ def total(
     inputs.protect(output, "-o")
     outcome = Outcome(inputs, report, verbose, output)
     with inputs.open_job() as job:
-        totals = Totals(job, by or (), level, outcome.tally(job))
-        outcome.settle(job, totals.tally, totals.warnings)
+        totals = Totals(job.fit(), by or (), level, outcome.tally(job))
+        outcome.settle(job, totals.tally)
     if as_json:
         show_json(
             {"level": level, "totals": [dict(zip(totals.header, row, strict=True)) for row in totals.rows]}

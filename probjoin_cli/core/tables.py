@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -12,15 +13,15 @@ YES_NO = ("true", "false")
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Only cells that have a rate are here, each once, sorted by their levels."""
+    """Only cells that have a rate are here, each once, sorted by their labels."""
 
     name: str
     keys: tuple[str, ...]
     """The standard name of each key: `zip`, `age`, `party`."""
-    levels: tuple[tuple[str, ...], ...]
+    labels: tuple[tuple[str, ...], ...]
     """For each key, its labels in their standard spelling, sorted."""
     cells: Ints
-    """(cells, keys): each cell's index into `levels`."""
+    """(cells, keys): each cell's index into `labels`."""
     rates: Floats
     """(cells, classes): as published, finite, each row adding up to 1."""
     classes: tuple[str, ...] = YES_NO
@@ -31,7 +32,7 @@ class Table:
     margins: tuple["Table", ...] = ()
     """The Total rows, as tables over fewer keys. The grand total has no keys and one cell."""
     aliases: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    """By key, further labels and the level that each stands for, as a crosswalk gives them."""
+    """By key, further labels and the label that each stands for, as a crosswalk gives them."""
     regions: Ints | None = None
     """(cells,), only where rates were smoothed by a kernel: cells of one region share their error."""
     rounding: float = 0.0
@@ -49,21 +50,33 @@ class Table:
 
     def as_published(self) -> "Table":
         """Without the suppressed cells."""
-        if self.suppressed is None:
-            return self
-        kept = ~self.suppressed
-        used = [np.unique(column, return_inverse=True) for column in self.cells[kept].T]
+        return self if self.suppressed is None else replace(self.only(~self.suppressed), suppressed=None)
+
+    def only(self, cells: Ints | Bools) -> "Table":
+        """These cells, without the labels that none of them has."""
+        codes = self.cells[cells]
+        used = [np.unique(column, return_inverse=True) for column in codes.T]
         return replace(
             self,
-            levels=tuple(
-                tuple(levels[code] for code in codes.tolist())
-                for levels, (codes, _) in zip(self.levels, used, strict=True)
+            labels=tuple(
+                tuple(map(labels.__getitem__, kept.tolist()))
+                for labels, (kept, _) in zip(self.labels, used, strict=True)
             ),
-            cells=np.stack([column for _, column in used], axis=1),
-            rates=self.rates[kept],
-            counts=None if self.counts is None else self.counts[kept],
-            sizes=None if self.sizes is None else self.sizes[kept],
-            suppressed=None,
+            cells=np.array([column for _, column in used], np.intp).reshape(codes.T.shape).T,
+            rates=self.rates[cells],
+            counts=None if self.counts is None else self.counts[cells],
+            sizes=None if self.sizes is None else self.sizes[cells],
+        )
+
+    def pooled(self, groups: Ints, first: Ints, people: Any) -> "Table":
+        """A cell for each group of cells, with the labels of its first, given the people in each."""
+        totals = np.bincount(groups, people)
+        shares = people / totals[groups]
+        return replace(
+            self.only(first),
+            rates=np.stack([np.bincount(groups, shares * rates) for rates in self.rates.T], axis=1),
+            counts=None if self.counts is None else totals,
+            sizes=None if self.sizes is None else 1 / np.bincount(groups, shares**2 / self.sizes),
         )
 
     def by_class(self, values: Floats) -> float | dict[str, float]:
@@ -71,5 +84,5 @@ class Table:
         numbers = values.round(6).tolist()
         return numbers[0] if self.classes == YES_NO else dict(zip(self.classes, numbers, strict=True))
 
-    def labels(self, cell: int) -> list[str]:
-        return [levels[level] for levels, level in zip(self.levels, self.cells[cell], strict=True)]
+    def labels_of(self, cell: int) -> list[str]:
+        return [labels[label] for labels, label in zip(self.labels, self.cells[cell], strict=True)]

@@ -33,7 +33,8 @@ def estimator_sources() -> dict[str, str]:
     }
 
 
-def estimator_named(name: str) -> type[Estimator]:
+def estimator_named(name: str | None) -> type[Estimator]:
+    name = name or DEFAULT
     if name in BUILT_IN:
         built_in: type[Estimator] = getattr(import_module(f"{__name__}.{name}"), BUILT_IN[name])
         return built_in

@@ -111,7 +111,7 @@ class Average(Estimator):
 
 
 class LogLinear(Estimator):
-    """score = softmax(level + sum over tables of weight * evidence)."""
+    """score = softmax(intercept + sum over tables of weight * evidence)."""
 
     uses_base_rate = True
 
@@ -119,7 +119,7 @@ class LogLinear(Estimator):
         """(rows, tables) or (1, tables): what each table's evidence is multiplied by."""
         return self.table_weights[None, :]
 
-    def level(self, evidence: Evidence) -> Floats:
+    def intercept(self, evidence: Evidence) -> Floats:
         """(classes,) or (rows, classes)"""
         return np.log(evidence.base)
 
@@ -129,7 +129,7 @@ class LogLinear(Estimator):
 
     def logits(self, evidence: Evidence) -> Floats:
         logits = self.terms(evidence).sum(axis=1)
-        logits += self.level(evidence)
+        logits += self.intercept(evidence)
         return logits
 
     def weights(self, evidence: Evidence) -> Floats:
@@ -144,7 +144,7 @@ class LogLinear(Estimator):
         The logarithmic mean L of the start and the end turns a move in logs into one in probability exactly:
         end - start = L * (log end - log start).
         """
-        start = softmax(self.level(evidence))
+        start = softmax(self.intercept(evidence))
         move = np.log(np.maximum(self.score(evidence), 1e-300) / start)
         mean = start * np.divide(np.expm1(move), move, out=np.ones_like(move), where=move != 0)
         mean, terms = mean[:, None, :], self.terms(evidence)

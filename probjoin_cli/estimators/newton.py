@@ -10,9 +10,9 @@ from probjoin_cli.core.probability import covariance
 
 @dataclass(frozen=True)
 class Logistic:
-    """cost(x) = sum_i shares_i logsumexp(offset_i + level + sum_t w_t features_it) - observed . x
+    """cost(x) = sum_i shares_i logsumexp(offset_i + intercept + sum_t w_t features_it) - observed . x
 
-    x holds the weights w, then the level of each class but the last, whose level is 0.
+    x holds the weights w, then the intercept of each class but the last, whose intercept is 0.
     """
 
     features: Floats
@@ -24,8 +24,8 @@ class Logistic:
 
     def evaluate(self, x: Floats) -> tuple[float, Floats]:
         """The cost, and the scores as (classes, rows)."""
-        weights, level = np.split(x, [len(self.features)])
-        logits = self.offset + np.append(level, 0)[:, None] + np.tensordot(weights, self.features, 1)
+        weights, intercept = np.split(x, [len(self.features)])
+        logits = self.offset + np.append(intercept, 0)[:, None] + np.tensordot(weights, self.features, 1)
         top = logits.max(axis=0)
         amounts = np.exp(logits - top)
         totals = amounts.sum(axis=0)

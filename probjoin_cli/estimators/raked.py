@@ -56,7 +56,7 @@ class Raked(Decorrelated):
             _Margin.of(*each, everyone, scores) for each in zip(lookup.prepared, everyone.cells, strict=True)
         ]
 
-        level, scores = _rake(margins, scores)
+        intercept, scores = _rake(margins, scores)
         warnings = _contradictions(margins, scores)
         # A few people are no population, so the corrections grow with the list.
         strength = everyone.people**2 / (everyone.people**2 + _FEW_PEOPLE**2)
@@ -68,14 +68,14 @@ class Raked(Decorrelated):
                 "no table has counts, so raked cannot check that the list is the whole population"
             )
         offsets = [(strength * margin.offsets).T.round(9).tolist() for margin in margins]
-        parameters = {**start, "offsets": offsets, "level": (strength * level).tolist()}
+        parameters = {**start, "offsets": offsets, "level": (strength * intercept).tolist()}
         return Fitted(parameters, tuple(warnings), {"converged": converged})
 
     def terms(self, evidence: Evidence) -> Floats:
         return super().terms(evidence) + evidence.gather(self._offsets)
 
-    def level(self, evidence: Evidence) -> Floats:
-        return super().level(evidence) + self.parameters["level"]
+    def intercept(self, evidence: Evidence) -> Floats:
+        return super().intercept(evidence) + self.parameters["level"]
 
 
 @dataclass
@@ -118,17 +118,17 @@ class _Margin:
 
 
 def _rake(margins: list[_Margin], scores: Floats) -> tuple[Floats, Floats]:
-    """Penalised iterative proportional fitting. Returns the change of level and the final scores."""
+    """Penalised iterative proportional fitting. Returns the change of intercept and the final scores."""
     margins = [margin for margin in margins if margin.people.any()]
     # Tables that span the list cannot all be met unless they imply one overall rate: level them to the median.
     spans = np.array([margin.span for margin in margins])
-    level = np.zeros(scores.shape[1])
+    intercept = np.zeros(scores.shape[1])
     targets = [margin.prepared.rates for margin in margins]
     if spans.any():
         overall = np.array([normalise(margin.people) @ margin.prepared.rates for margin in margins])
         common = normalise(weighted_median(overall, normalise(spans)))
-        level = spans.max() * shift_to_mean(scores, normalise(margins[0].weights), common)
-        scores = shifted(scores, level)
+        intercept = spans.max() * shift_to_mean(scores, normalise(margins[0].weights), common)
+        scores = shifted(scores, intercept)
         for place, margin in enumerate(margins):
             shares = normalise(margin.people)
             inside = normalise(shares @ margin.means(scores))
@@ -152,7 +152,7 @@ def _rake(margins: list[_Margin], scores: Floats) -> tuple[Floats, Floats]:
             scores = normalise(scores * padded(np.exp(step), 1.0).take(margin.cells, axis=1).T)
         if np.abs(scores - before).max(initial=0) < 1e-4:
             break
-    return level, scores
+    return intercept, scores
 
 
 def _contradictions(margins: list[_Margin], scores: Floats) -> list[str]:

@@ -17,7 +17,7 @@ class Ratio(LogLinear):
     uses_base_rate = False
     textbook = True
 
-    def level(self, evidence: Evidence) -> Floats:
+    def intercept(self, evidence: Evidence) -> Floats:
         silent = ~self.weights(evidence).any(axis=1)
         return np.outer(np.log(evidence.base), silent).T
 

@@ -19,7 +19,7 @@ def smoothed_over_age(table: Table) -> Floats:
     if "age" not in table.keys:
         return table.rates
     place = table.keys.index("age")
-    years = single_years(table.levels[place])[table.cells[:, place]]
+    years = single_years(table.labels[place])[table.cells[:, place]]
     cells = np.flatnonzero(years >= 0)
     others = np.delete(table.cells, place, axis=1)
     cells = cells[np.lexsort([years[cells], *others[cells].T])]

@@ -75,7 +75,7 @@ class BaseRate:
 
 
 @dataclass(frozen=True, eq=False)
-class Estimate:
+class FoundRate:
     """A base rate, and what the rest of the fit needs to know about how it was found."""
 
     base: BaseRate
@@ -87,16 +87,16 @@ class Estimate:
     """(tables,): each table's share in the base rate."""
 
 
-def textbook_base_rate(tables: Sequence[Table], given: Floats | None) -> Estimate:
+def textbook_base_rate(tables: Sequence[Table], given: Floats | None) -> FoundRate:
     """From what the tables state and nothing else: the median of their Totals or counts, else of their means."""
     overall = tuple(map(as_stated, tables))
     if given is not None:
-        return Estimate(BaseRate(given, "given", (), overall))
+        return FoundRate(BaseRate(given, "given", (), overall))
     whole = [t for t, each in enumerate(overall) if is_whole(each.left_out)] or range(len(tables))
     stated = [t for t in whole if overall[t].is_stated]
     used = stated or whole
     rates = off_zero(np.median([overall[t].rates for t in used], axis=0))
-    return Estimate(
+    return FoundRate(
         BaseRate(rates, "tables" if stated else "assumed", (*(tables[t].name for t in used),), overall)
     )
 
@@ -109,7 +109,7 @@ def as_stated(table: Table) -> Overall:
     return Overall(off_zero(stated), source, left_out(table))
 
 
-def estimated_base_rate(steadied: Sequence[Steadied], people: Profiles, given: Floats | None) -> Estimate:
+def estimated_base_rate(steadied: Sequence[Steadied], people: Profiles, given: Floats | None) -> FoundRate:
     """The median of the tables' own overall rates, as the model in `overall` finds them."""
     tables = [each.table for each in steadied]
     stated = list(map(as_stated, tables))
@@ -139,14 +139,14 @@ def estimated_base_rate(steadied: Sequence[Steadied], people: Profiles, given: F
     selected = found.selected if people.people >= SHORT_LIST else None
     if given is not None:
         base = BaseRate(given, "given", (), overall, selected)
-        return Estimate(base, typical, covariances, np.zeros(len(tables)))
+        return FoundRate(base, typical, covariances, np.zeros(len(tables)))
 
     votes = _votes(clues, voices)
     used = [t for t in range(len(tables)) if votes[t] > 0.05 * votes.max()]
     source = "tables" if is_stated[used].any() else "list" if from_list[used].any() else "assumed"
     rates = from_log_odds(weighted_median(log_odds(np.array([each.rates for each in overall])), votes))
     base = BaseRate(rates, source, tuple(tables[t].name for t in used), overall, selected)
-    return Estimate(base, typical, covariances, votes)
+    return FoundRate(base, typical, covariances, votes)
 
 
 def _votes(clues: Clues, voices: Floats) -> Floats:

@@ -7,8 +7,12 @@ import numpy as np
 from probjoin_cli.core.arrays import Floats
 from probjoin_cli.core.probability import FLOOR, log_odds
 from probjoin_cli.core.tables import YES_NO, Table
-from probjoin_cli.errors import DataError
-from probjoin_cli.evidence.base_rate import BaseRate, Estimate
+from probjoin_cli.errors import (
+    Assumption,
+    DataError,
+    Option,
+)
+from probjoin_cli.evidence.base_rate import BaseRate, FoundRate
 from probjoin_cli.evidence.coverage import is_whole
 
 # In log-odds. Near one half, 0.4 is ten points.
@@ -16,6 +20,8 @@ _FAR_APART = 0.4
 _REAL_DOUBT = 0.25
 _RARE_CLASS = 0.05
 _MOSTLY_A_PART = 0.75
+_BASE_RATE = Option("base_rate")
+_FOR_A_LIST = "; for a list that is known to differ from it, use "
 
 
 def refuse_impossible(base: BaseRate, tables: Sequence[Table]) -> None:
@@ -32,9 +38,13 @@ def refuse_impossible(base: BaseRate, tables: Sequence[Table]) -> None:
         worst = int(outside.argmax())
         raise DataError(
             f"the base rate {base.rates[worst]:g}{_for_class(tables, worst)} lies outside the rates of every "
-            f"table ({low[worst]:g} to {high[worst]:g}), though {unstated[0]} covers everyone. "
-            "--base-rate is the rate of the population that the tables describe; "
-            "for a list that is known to differ from it, use --target-rate"
+            f"table ({low[worst]:g} to {high[worst]:g}), though {unstated[0]} covers everyone",
+            (
+                _BASE_RATE,
+                " is the rate of the population that the tables describe",
+                _FOR_A_LIST,
+                Option("target_rate"),
+            ),
         )
 
 
@@ -42,15 +52,15 @@ def refuse_assumed(base: BaseRate, tables: Sequence[Table], estimator: str) -> N
     """The textbook formula divides by the base rate once for each further table, so a guess will not do."""
     if base.source == "assumed" and len(tables) > 1:
         classes = tables[0].classes
-        blank = "RATE" if classes == YES_NO else ",".join(f"{name}=RATE" for name in classes)
+        blank = Option("base_rate", ... if classes == YES_NO else dict.fromkeys(classes, ...))
         raise DataError(
             f"{estimator} needs the rate of the population that the tables describe, and no table that covers "
-            f"everyone has counts or a Total row. Give it with --base-rate {blank}, "
-            "or use the default estimator, which estimates it"
+            "everyone has counts or a Total row",
+            ("Give it with ", blank, ", or use the default estimator, which estimates it"),
         )
 
 
-def disagreement(base: BaseRate, tables: Sequence[Table]) -> list[str]:
+def disagreement(base: BaseRate, tables: Sequence[Table]) -> list[Assumption]:
     """A warning if tables of everyone are further apart than a change of year or survey explains."""
     own = {
         table.name: overall.rates
@@ -65,14 +75,17 @@ def disagreement(base: BaseRate, tables: Sequence[Table]) -> list[str]:
     if gaps[worst] < _FAR_APART:
         return []
     figures = ", ".join(f"{name} {each[worst]:.3g}" for name, each in own.items())
-    return [
+    finding = (
         f"the tables' overall rates{_for_class(tables, worst)} disagree ({figures}), which usually means "
-        "different denominators; their median is used unless --base-rate settles it. "
-        'If one table describes only a part of the population, say covers = "part" in probjoin.toml'
-    ]
+        "different denominators"
+    )
+    of_a_part = (
+        ' settles it. If one table describes only a part of the population, say covers = "part" for it'
+    )
+    return [Assumption(finding, ("their median is used unless ", _BASE_RATE, of_a_part))]
 
 
-def level_error(estimate: Estimate, weights: Floats) -> Floats:
+def base_rate_error(estimate: FoundRate, weights: Floats) -> Floats:
     """(classes,): the standard error, in log-odds, that the tables' overall rates leave in every score.
 
     `weights` is each table's mean weight in a score.
@@ -90,17 +103,21 @@ def level_error(estimate: Estimate, weights: Floats) -> Floats:
     return np.sqrt(np.maximum(slopes @ estimate.covariances @ slopes, 0) + sources)
 
 
-def real_doubt(base: BaseRate, tables: Sequence[Table], error: Floats) -> list[str]:
+def real_doubt(base: BaseRate, tables: Sequence[Table], error: Floats) -> list[Assumption]:
     worst = int(np.argmax((error * _common_classes(base.rates)).round(9)))
     unstated = [t.name for t, overall in zip(tables, base.overall, strict=True) if not overall.is_stated]
     if error[worst] < _REAL_DOUBT or not unstated or base.source == "given":
         return []
     rate = base.rates[worst]
     low, high = 1 / (1 + np.exp(-log_odds(rate) + np.array([2, -2]) * error[worst]))
-    return [
+    finding = (
         f"the level of the scores is in doubt: a score of {rate:.2g}{_for_class(tables, worst)} could be "
         f"anywhere from {low:.2g} to {high:.2g}, because this list does not show the overall rate of "
-        f"{', '.join(unstated)}. Give the tables counts or a Total row, or give --base-rate"
+    )
+    return [
+        Assumption(
+            finding + ", ".join(unstated), ("Give the tables counts or a Total row, or give ", _BASE_RATE)
+        )
     ]
 
 

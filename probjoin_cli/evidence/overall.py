@@ -48,7 +48,7 @@ class Clues:
 
 
 @dataclass(frozen=True)
-class Posterior:
+class OverallRates:
     means: Floats
     """(classes, tables)"""
     covariances: Floats
@@ -57,7 +57,7 @@ class Posterior:
     """The probability that the list is not a random sample of the tables' population."""
 
 
-def posterior(clues: Clues, given: Floats | None = None) -> Posterior:
+def posterior(clues: Clues, given: Floats | None = None) -> OverallRates:
     """Averaged over how far sources differ, how uneven cells are and how selected the list is."""
     cases = np.array(list(product(_SOURCES_DIFFER, _CELLS_UNEVEN, _SELECTION)))
     values, priors = cases[:, :, 0], cases[:, :, 1].prod(axis=1)
@@ -70,7 +70,7 @@ def posterior(clues: Clues, given: Floats | None = None) -> Posterior:
     mean = np.tensordot(chances, means, 1)
     covariance = np.tensordot(chances, covariances + _outer(means - mean), 1)
     selected = np.where(selection > selection.min(), 1, on_one_key.mean(axis=1))
-    return Posterior(mean, covariance, float(chances @ selected))
+    return OverallRates(mean, covariance, float(chances @ selected))
 
 
 def _solve(clues: Clues, k: int, cases: Floats, given: float | None) -> tuple[Floats, ...]:

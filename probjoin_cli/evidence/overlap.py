@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from probjoin_cli.core.tables import Table
-from probjoin_cli.matching.kinds.places import NESTING
+from probjoin_cli.matching.kinds import containers, places_among
 
 Keys = frozenset[str]
 
@@ -30,7 +30,7 @@ class Overlap:
         self.order = sorted(
             range(len(tables)),
             key=lambda t: (
-                -len(self._scopes[t] & set(NESTING)),
+                -len(places_among(self._scopes[t])),
                 -len(self._scopes[t]),
                 -len(tables[self.voices[t]].rates),
                 self.voices[t],
@@ -62,8 +62,7 @@ class Overlap:
 
 def _scope(keys: Sequence[str]) -> Keys:
     """The keys, and the coarser places that they imply."""
-    finest = min((NESTING.index(key) for key in keys if key in NESTING), default=len(NESTING))
-    return frozenset(keys) | frozenset(NESTING[finest:])
+    return frozenset(keys).union(*map(containers, keys))
 
 
 def _with_intersections(sets: Iterable[Keys]) -> list[Keys]:

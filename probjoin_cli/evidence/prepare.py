@@ -10,12 +10,12 @@ from probjoin_cli.core.probability import normalise, off_zero, shifted
 from probjoin_cli.core.tables import Table
 from probjoin_cli.evidence.base_rate import BaseRate
 from probjoin_cli.evidence.coverage import is_whole, left_out
-from probjoin_cli.evidence.margins import locate, people_in_cells, pooled
+from probjoin_cli.evidence.margins import locate, people_in_cells, summed_to
 from probjoin_cli.evidence.overlap import Keys, Overlap
 from probjoin_cli.evidence.shrinkage import blend, prior_strength
 from probjoin_cli.evidence.steady import Steadied
 from probjoin_cli.evidence.summary import SHORT_LIST, Profiles
-from probjoin_cli.matching.kinds.places import NESTING
+from probjoin_cli.matching.kinds import containers, outermost
 
 _PEOPLE_OF_A_GUESS = 50.0
 
@@ -76,9 +76,7 @@ def _population(table: Table, people: Profiles, index: int, typical: float) -> F
 
 def coarser_places(table: Table, tables: Sequence[Table]) -> list[Table]:
     """For a table by place alone, the tables of the places that contain it, finest first."""
-    if len(table.keys) != 1 or table.keys[0] not in NESTING:
-        return []
-    coarser = NESTING[NESTING.index(table.keys[0]) + 1 :]
+    coarser = containers(table.keys[0]) if len(table.keys) == 1 else ()
     return [other for place in coarser for other in tables if other.keys == (place,)]
 
 
@@ -127,11 +125,10 @@ class _Shrinker:
         if len(table.keys) == 1:
             return self._evidence_from(table, iter(coarser_places(table, self._tables)))
         evidence = np.zeros_like(table.rates)
-        places = [key for key in NESTING if key in table.keys]
-        for key, levels in zip(table.keys, table.levels, strict=True):
-            if key not in places[:-1]:
+        for key, labels in zip(table.keys, table.labels, strict=True):
+            if key in outermost(table.keys):
                 # A margin pooled from single cells would only hand each cell its own noise.
-                pooling = len(levels) <= 0.6 * len(table.rates)
+                pooling = len(labels) <= 0.6 * len(table.rates)
                 evidence += self._evidence_from(table, self._margins(table, frozenset([key]), pooling))
         return evidence
 
@@ -145,7 +142,7 @@ class _Shrinker:
             counted = [t for t in larger if t.counts is not None and is_whole(left_out(t, except_keys=keys))]
             for other in [*counted, table]:
                 known = self._populations.get(other)
-                yield pooled(other, keys, people_in_cells(other) if known is None else known)
+                yield summed_to(other, keys, people_in_cells(other) if known is None else known)
 
     def _evidence_from(self, table: Table, candidates: Iterator[Table]) -> Floats:
         """For each cell, the evidence of the first candidate that holds it; none if none does."""

@@ -1,6 +1,6 @@
 """What fitting knows about a list: a summary of bounded size that adds up across batches in any order."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -127,10 +127,15 @@ class Summary:
 class SummaryBuilder:
     """Adds up summaries, merging seldom enough that the time per person does not grow."""
 
-    def __init__(self, first: Summary) -> None:
-        self.merged = first
+    def __init__(self, tables: int, capacity: int, table_sizes: Sequence[int] = ()) -> None:
+        self._shape = capacity, table_sizes
+        self.merged = Summary.of(np.empty((tables, 0), int), None, capacity, table_sizes)
         self._waiting: list[Summary] = []
         self._size = 0
+
+    def summary_of(self, cells: Ints, outcomes: Ints | None) -> Summary:
+        """One batch's summary, to be added later. Safe on any thread."""
+        return Summary.of(cells, outcomes, *self._shape, self.merged)
 
     def add(self, part: Summary) -> None:
         self._waiting.append(part)
@@ -138,7 +143,9 @@ class SummaryBuilder:
         if self._size > max(len(self.merged.everyone), 1 << 14):
             self.total()
 
-    def total(self) -> Summary:
+    def total(self, parts: Iterable[Summary] = ()) -> Summary:
+        for part in parts:
+            self.add(part)
         self.merged = Summary.joined([self.merged, *self._waiting])
         self._waiting, self._size = [], 0
         return self.merged

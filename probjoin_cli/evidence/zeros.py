@@ -47,12 +47,12 @@ def _states_precision(table: Table) -> bool:
 def _true_zeros(table: Table, zeros: Bools, people: Floats) -> Bools:
     """No child votes, in any state. A zero that holds over many cells of one kind, and many people, is not luck."""
     true = np.zeros(len(zeros), bool)
-    for key, levels, codes in zip(table.keys, table.levels, table.cells.T, strict=True):
+    for key, labels, codes in zip(table.keys, table.labels, table.cells.T, strict=True):
         for column in zeros.T:
             always = np.bincount(codes, ~column) == 0
             throughout = always & (np.bincount(codes) >= _CELLS_OF_A_TRUE_ZERO)
             if key == "age":
-                throughout |= in_long_runs(levels, always, _YEARS_OF_A_TRUE_ZERO)
+                throughout |= in_long_runs(labels, always, _YEARS_OF_A_TRUE_ZERO)
             true |= throughout[codes] & (people @ throughout[codes] > 0.05 * people.sum())
     return true
 

@@ -7,7 +7,8 @@ from collections.abc import Callable
 import numpy as np
 
 from probjoin_cli.core.arrays import Bytes, Ints, Words
-from probjoin_cli.io.people import Column, Shorten, Vocabulary
+from probjoin_cli.io.column import Column, Vocabulary
+from probjoin_cli.io.people import Shorten
 from probjoin_cli.io.spans import copy_spans, windows
 
 MOST_TEXTS = 1 << 18

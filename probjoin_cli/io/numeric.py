@@ -10,8 +10,9 @@ import numpy as np
 from probjoin_cli.core.arrays import Bools, Floats
 from probjoin_cli.core.numerals import NOT_A_NUMBER, decimal_mark, read_numbers
 from probjoin_cli.errors import DataError
+from probjoin_cli.io.column import Column
 from probjoin_cli.io.csv.people import CsvPeople
-from probjoin_cli.io.people import Batch, Column, People
+from probjoin_cli.io.people import Batch, People
 
 MOST_HELD = 20_000_000
 """Fields, over all the columns that are held."""
@@ -33,7 +34,7 @@ class NumberColumns:
         for place, column in enumerate(self._columns):
             numbers[:, place] = batch.column(column).translate(self._read)
             if (wrong := numbers[:, place] == NOT_A_NUMBER).any():
-                raise DataError(f"{batch.where(int(wrong.argmax()))}: {_not_a_number(self._header[column])}")
+                raise DataError.at(batch.where(int(wrong.argmax())), f"{_not_a_number(self._header[column])}")
         return numbers
 
     def _read(self, texts: list[str]) -> Floats:
@@ -50,8 +51,8 @@ class HeldColumns:
         fields = 0
         for batch, read in people.map(lambda b: (b, [b.column(column) for column in self._parts]), columns):
             if (fields := fields + len(batch) * len(self._parts)) > MOST_HELD:
-                raise DataError(
-                    f"{people.name}: the limit for this command is {MOST_HELD:,} values; take a sample"
+                raise DataError.at(
+                    people.name, f"the limit for this command is {MOST_HELD:,} values", "take a sample"
                 )
             self._batches.append(batch)
             for parts, part in zip(self._parts.values(), read, strict=True):
@@ -59,7 +60,7 @@ class HeldColumns:
         self._decimal = _decimal_of(people, [parts[0] for parts in self._parts.values() if parts])
 
     def texts(self, column: int) -> list[str]:
-        return [part.vocabulary.texts[code] for part in self._parts[column] for code in part.codes.tolist()]
+        return [part.texts[code] for part in self._parts[column] for code in part.codes.tolist()]
 
     def numbers(self, column: int, fractions: bool = False) -> Floats:
         """NaN for a missing number. With `fractions`, 1/4 and 25% are both 0.25."""
@@ -78,7 +79,7 @@ class HeldColumns:
             row = int(np.argmin(ok))
             starts = [0, *accumulate(map(len, self._batches))]
             batch = bisect_right(starts, row) - 1
-            raise DataError(f"{self._batches[batch].where(row - starts[batch])}: {message}")
+            raise DataError.at(self._batches[batch].where(row - starts[batch]), f"{message}")
 
     def _read(self, column: int, fractions: bool) -> Floats:
         read = self._as_fractions if fractions else self._as_numbers

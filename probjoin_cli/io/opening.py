@@ -4,7 +4,10 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from probjoin_cli.errors import UsageError
+from probjoin_cli.errors import (
+    Option,
+    UsageError,
+)
 from probjoin_cli.io.csv.dialect import Expected
 from probjoin_cli.io.csv.people import CsvPeople
 from probjoin_cli.io.people import People, Progress
@@ -34,9 +37,9 @@ def open_people(
             yield parquet_people(source, progress)
             return
         if is_workbook(source):
-            source, delimiter, encoding = sheet_as_csv(source, sheet, "--sheet"), ",", "utf-8"
+            source, delimiter, encoding = sheet_as_csv(source, sheet), ",", "utf-8"
         elif sheet is not None:
-            raise UsageError(f"--sheet is for workbooks, and {source.name} is not one")
+            raise UsageError((Option("sheet"), f" is for workbooks, and {source.name} is not one"))
         header = None if names is None else [name.strip() for name in names.split(",")]
         with closing(CsvPeople(source, delimiter, encoding, header, expected, progress)) as people:
             yield people

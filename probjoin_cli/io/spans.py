@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from probjoin_cli.core.arrays import Bytes, Ints
+from probjoin_cli.core.arrays import Bools, Bytes, Ints
 
 PADDING = 64
 """Spare bytes after the last span, so that a window may run past its end."""
@@ -40,3 +40,18 @@ def copy_spans(
         short = lengths <= (2 * shortest + slack if shortest else slack)
         for rows in (np.flatnonzero(short), np.flatnonzero(~short)):
             copy_spans(target, places.take(rows), source, starts.take(rows), lengths.take(rows), slack)
+
+
+def has_shape(starts: Bytes, lengths: Ints, shape: str) -> Bools:
+    """Which texts are like `shape`, in which 0 stands for any digit. `starts` holds 16 bytes of each."""
+    digits = np.frombuffer(bytes(letter == "0" for letter in shape.ljust(16)), np.uint64)
+    # A flag for each byte, eight to a word, so that a text is judged in two comparisons.
+    is_digit = (starts - np.uint8(ord("0")) < 10).view(np.uint64)
+    fits = (
+        (lengths == len(shape))
+        & (is_digit[:, 0] & digits[0] == digits[0])
+        & (is_digit[:, 1] & digits[1] == digits[1])
+    )
+    for place in (place for place, letter in enumerate(shape) if letter != "0"):
+        fits &= starts[:, place] == ord(shape[place])
+    return fits

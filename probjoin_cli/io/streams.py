@@ -12,7 +12,11 @@ from contextlib import contextmanager, suppress
 from itertools import chain
 from typing import IO
 
-from probjoin_cli.errors import DataError, UsageError
+from probjoin_cli.errors import (
+    DataError,
+    Option,
+    UsageError,
+)
 from probjoin_cli.io.output import naming_full_disk
 
 CHUNK = 1 << 20
@@ -122,7 +126,7 @@ def text_chunks(
     start = source.start()
     for magic, form in _ARCHIVES.items():
         if start.startswith(magic):
-            raise DataError(f"{source.name}: this is a {form} archive; unpack it first, or use gzip")
+            raise DataError.at(source.name, f"this is a {form} archive", "unpack it first, or use gzip")
     chunks = source.chunks(again, size)
     texts = _as_utf8(_gunzipped(chunks, size) if start.startswith(b"\x1f\x8b") else chunks, encoding)
     return chain([next(filter(None, texts), b"").removeprefix(codecs.BOM_UTF8)], texts)
@@ -133,7 +137,7 @@ def read_text(path: str, encoding: str | None = None) -> str:
         try:
             return b"".join(text_chunks(source, encoding)).decode()
         except UnreadableError as error:
-            raise DataError(f"{source.name}: {error}") from None
+            raise error.but(place=source.name) from None
 
 
 def _gunzipped(chunks: Iterable[bytes], size: int) -> Iterator[bytes]:
@@ -175,7 +179,9 @@ def _as_utf8(chunks: Iterable[bytes], encoding: str | None) -> Iterator[bytes]:
             # The text before the fault is passed on, so that the fault gets its line.
             good = chunk[: getattr(error, "start", 0)]
             yield good if encoding == "utf-8" else good.decode(str(encoding), "ignore").encode()
-            raise UnreadableError(f"this is not {encoding} text; name the encoding with --encoding") from None
+            raise UnreadableError(
+                f"this is not {encoding} text", ("name the encoding with ", Option("encoding"))
+            ) from None
     if decoder is not None and decoder.getstate()[0]:
         raise UnreadableError(f"the {encoding} text ends in the middle of a character")
 
@@ -185,7 +191,9 @@ def _decoder(encoding: str) -> codecs.IncrementalDecoder:
         b"a".decode(encoding, "ignore")
         return codecs.getincrementaldecoder(encoding)()
     except (LookupError, UnicodeError):
-        raise UsageError(f"--encoding: {encoding!r} is unknown; try utf-8, cp1252 or utf-16") from None
+        raise UsageError(
+            (Option("encoding"), f": {encoding!r} is unknown"), "try utf-8, cp1252 or utf-16"
+        ) from None
 
 
 def _encoding_of(chunk: bytes) -> str:

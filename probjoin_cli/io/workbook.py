@@ -5,20 +5,23 @@ import io
 from datetime import datetime, time
 from typing import Any
 
-from probjoin_cli.errors import DataError
+from probjoin_cli.errors import (
+    DataError,
+    Option,
+)
 from probjoin_cli.io.streams import Source
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 LARGEST_WORKBOOK = 200 << 20
 
 
-def sheet_as_csv(source: Source, sheet: str | None, option: str) -> Source:
+def sheet_as_csv(source: Source, sheet: str | None) -> Source:
     """Line n is row n of the sheet. Without a name, the workbook must have just one sheet with a table in it."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     if (source.size or 0) > LARGEST_WORKBOOK:
-        raise DataError(
-            f"{source.name}: the limit for a workbook is {LARGEST_WORKBOOK >> 20} MiB; save it as CSV"
+        raise DataError.at(
+            source.name, f"the limit for a workbook is {LARGEST_WORKBOOK >> 20} MiB", "save it as CSV"
         )
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(b"".join(source.chunks())))
@@ -32,9 +35,8 @@ def sheet_as_csv(source: Source, sheet: str | None, option: str) -> Source:
         ]
         if not wanted or len(filled) > 1:
             problem = "there are several sheets" if wanted else f"there is no sheet {sheet!r}"
-            raise DataError(
-                f"{source.name}: {problem}; choose from {', '.join(map(repr, names))} with {option}"
-            )
+            choice = f"choose from {', '.join(map(repr, names))} with ", Option("sheet")
+            raise DataError.at(source.name, problem, choice)
         text = io.StringIO()
         if filled:
             text.write("\n" * (filled[0].start or (0, 0))[0])

@@ -8,7 +8,11 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
-from probjoin_cli.errors import DataError, UsageError
+from probjoin_cli.errors import (
+    DataError,
+    Option,
+    UsageError,
+)
 from probjoin_cli.io.csv.formatting import as_field, with_columns
 from probjoin_cli.io.csv.people import CsvPeople
 from probjoin_cli.io.opening import PARQUET
@@ -29,7 +33,9 @@ class Destination:
 def open_output(path: str) -> Iterator[Destination]:
     suffix = Path(path).suffix.lower()
     if suffix in (*WORKBOOKS, ".zip", ".bz2", ".xz", ".zst"):
-        raise UsageError(f"-o {path}: probjoin does not write {suffix}; use .csv, .csv.gz or .parquet")
+        raise UsageError(
+            (Option("output", path), f": probjoin does not write {suffix}"), "use .csv, .csv.gz or .parquet"
+        )
     with atomic_output(path) as file:
         yield Destination(file, suffix in PARQUET)
 
@@ -37,11 +43,10 @@ def open_output(path: str) -> Iterator[Destination]:
 def refuse_clashes(header: Sequence[str], names: Sequence[str], source: str) -> None:
     taken = {text.strip().casefold() for text in header}
     if clashes := [name for name in names if name.casefold() in taken]:
-        raise DataError(
-            f"{source} already has a column {clashes[0]!r}; rename the new ones with --prefix, as in --prefix new_"
-        )
+        remedy = "rename the new ones with ", Option("prefix", "new_")
+        raise DataError(f"{source} already has a column {clashes[0]!r}", remedy)
     if repeats := [name for name, times in Counter(names).items() if times > 1]:
-        raise DataError(f"two new columns would be called {repeats[0]!r}; rename a table or a class")
+        raise DataError(f"two new columns would be called {repeats[0]!r}", "rename a table or a class")
 
 
 def append_columns(

@@ -11,17 +11,17 @@
 """
 
 from probjoin_cli.kde.bandwidths import select_bandwidths
-from probjoin_cli.kde.candidates import Model
+from probjoin_cli.kde.candidates import Candidate
 from probjoin_cli.kde.density import JointDensity, KernelDensity, Slice, joint_density
 from probjoin_cli.kde.predictor import Prediction, Predictor
 from probjoin_cli.kde.search import Estimate, Ranked, Search, search_models
 from probjoin_cli.kde.smoothing import Smoothed, smooth_rates
 
 __all__ = [
+    "Candidate",
     "Estimate",
     "JointDensity",
     "KernelDensity",
-    "Model",
     "Prediction",
     "Predictor",
     "Ranked",

@@ -17,7 +17,7 @@ MAX_COMPARED = 20_000
 WIDEST = 1e3
 """In standard deviations. A predictor this wide has no effect."""
 UNBOUNDED = (-math.inf, math.inf)
-_PILOT_FROM, _TRUST_FROM = 800, 1_000
+_PILOT_FROM = 800
 _TARGET_BEND, _PREDICTOR_BEND = 1.2, 0.15
 
 
@@ -80,10 +80,8 @@ class Selection:
             return scores.sum() / len(scores), gradient / (np.tanh(point) * -len(scores))
 
         box = np.full(width, math.asinh(1 / WIDEST)), np.arcsinh(1 / self._least)
-        # With many rows the likelihood is smooth, and each look at it is dear.
-        trust = 1.5e-4 if rows > _TRUST_FROM else 0.0
         bends = np.array([_TARGET_BEND] * self._targets + [_PREDICTOR_BEND] * (width - self._targets))
-        return 1 / np.sinh(ascend(objective, np.arcsinh(1 / start), box, bends, tolerance, trust))
+        return 1 / np.sinh(ascend(objective, np.arcsinh(1 / start), box, bends, tolerance))
 
     def _likelihood(self, rows: Ints, scored: int) -> LeaveOneOut:
         table, groups = self._table[rows], None if self._groups is None else self._groups[rows]

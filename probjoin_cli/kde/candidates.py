@@ -19,7 +19,7 @@ _MAX_DIRECT = 6
 
 
 @dataclass(frozen=True)
-class Model:
+class Candidate:
     """`method` is kernel (the predictors as they are), pca, factor (kernels on their scores) or linear."""
 
     method: str
@@ -34,15 +34,15 @@ class Model:
 
 
 @dataclass(frozen=True)
-class Fitted:
-    model: Model
+class Scored:
+    model: Candidate
     scores: Floats
     """Each row's log density when it is left out."""
     score_new: Callable[[Floats, Floats], Floats]
     """The log densities of other rows, from their target and all their predictors."""
 
 
-def fit_models(y: Floats, x: Floats, predictors: tuple[int, ...]) -> Iterator[Fitted]:
+def fit_models(y: Floats, x: Floats, predictors: tuple[int, ...]) -> Iterator[Scored]:
     """Every model of exactly these predictors. `y` is in standard units, and so are the scores."""
     chosen = x[:, predictors]
     centres, spreads = chosen.mean(axis=0), chosen.std(axis=0)
@@ -52,15 +52,15 @@ def fit_models(y: Floats, x: Floats, predictors: tuple[int, ...]) -> Iterator[Fi
         return (table[:, predictors] - centres) / spreads
 
     if len(y) >= len(predictors) + 5:
-        yield _linear(Model("linear", predictors), y, x, standard)
+        yield _linear(Candidate("linear", predictors), y, x, standard)
     if len(predictors) <= _MAX_DIRECT:
-        yield _kernel(Model("kernel", predictors), y, x, standard)
+        yield _kernel(Candidate("kernel", predictors), y, x, standard)
     if len(predictors) > 1:
         for model, axes in _reductions(standard(x), predictors):
             yield _kernel(model, y, x, lambda table, axes=axes: standard(table) @ axes)  # type: ignore[misc]
 
 
-def _reductions(table: Floats, predictors: tuple[int, ...]) -> Iterator[tuple[Model, Floats]]:
+def _reductions(table: Floats, predictors: tuple[int, ...]) -> Iterator[tuple[Candidate, Floats]]:
     """Each way to reduce the standardised predictors, with the matrix that does it."""
     from sklearn.decomposition import PCA, FactorAnalysis
 
@@ -71,17 +71,18 @@ def _reductions(table: Floats, predictors: tuple[int, ...]) -> Iterator[tuple[Mo
         mle = PCA("mle", svd_solver="full").fit(table).n_components_ if rank == width < len(table) else 0
         counts = sorted({*range(1, min(rank, _MAX_COMPONENTS) + 1), mle} - {0})
         found = [
-            (Model("pca", predictors, int(count), bool(count == mle)), axes[:, :count]) for count in counts
+            (Candidate("pca", predictors, int(count), bool(count == mle)), axes[:, :count])
+            for count in counts
         ]
         for count in range(1, min(rank, _MAX_COMPONENTS + 1)):
             # Past Ledermann's bound the correlations do not determine the factors.
             if (width - count) ** 2 >= width + count:
                 factors = FactorAnalysis(count, svd_method="lapack", max_iter=100, tol=0.05).fit(table)
-                found.append((Model("factor", predictors, count), factors.transform(np.eye(width))))
+                found.append((Candidate("factor", predictors, count), factors.transform(np.eye(width))))
     yield from found
 
 
-def _kernel(model: Model, y: Floats, x: Floats, project: Projection) -> Fitted:
+def _kernel(model: Candidate, y: Floats, x: Floats, project: Projection) -> Scored:
     inputs = project(x)
     selection = Selection(y, inputs)
     bandwidths = selection.best(tolerance=1e-4)
@@ -95,10 +96,10 @@ def _kernel(model: Model, y: Floats, x: Floats, project: Projection) -> Fitted:
         heights = np.exp(-np.square((new_y[:, None] - y) / bandwidths[0]) / 2 - LOG_ROOT_TAU) / bandwidths[0]
         return np.log(np.sum(weights * heights, axis=1) / weights.sum(axis=1) + math.exp(LOG_FLOOR))
 
-    return Fitted(model, selection.log_densities(bandwidths), score_new)
+    return Scored(model, selection.log_densities(bandwidths), score_new)
 
 
-def _linear(model: Model, y: Floats, x: Floats, project: Projection) -> Fitted:
+def _linear(model: Candidate, y: Floats, x: Floats, project: Projection) -> Scored:
     """Least squares with its Student's t predictive density."""
 
     def design(table: Floats) -> Floats:
@@ -118,7 +119,7 @@ def _linear(model: Model, y: Floats, x: Floats, project: Projection) -> Fitted:
         variance = max(residuals @ residuals / spare, least) * (1 + np.square(new).sum(axis=1))
         return _log_student(new_y - new @ coefficients, variance, spare)
 
-    return Fitted(model, _log_student(residuals / remainder, variances / remainder, spare - 1), score_new)
+    return Scored(model, _log_student(residuals / remainder, variances / remainder, spare - 1), score_new)
 
 
 def _log_student(errors: Floats, variances: Floats, degrees: int) -> Floats:

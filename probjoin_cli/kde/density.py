@@ -147,7 +147,7 @@ def covering_grid(
     Stretches with no data nearby are skipped, so an outlier does not make the grid coarse.
     """
     if np.abs(support).max() > 1e12 * bandwidth:
-        raise DataError("a value is over 1e12 bandwidths from zero; mend it, or subtract a constant")
+        raise DataError("a value is over 1e12 bandwidths from zero", "mend it, or subtract a constant")
     low, high = np.clip([support.min() - _TAIL * bandwidth, support.max() + _TAIL * bandwidth], *bounds)
     covered = min(
         np.minimum(np.diff(np.sort(support)), 2 * _TAIL * bandwidth).sum() + 2 * _TAIL * bandwidth, high - low

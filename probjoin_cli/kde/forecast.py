@@ -11,7 +11,7 @@ _BISECTIONS = 34
 _SURE = 1e-12
 
 
-class Part:
+class MemberForecast:
     """One member's distributions. Densities are exact; the rest is read from the CDF at fixed nodes."""
 
     def __init__(self, member: Member, frame: Frame, x: Floats) -> None:
@@ -57,7 +57,7 @@ class Part:
 class Forecast:
     """The mixture, cut off at `bounds` and scaled up to make good the loss. Values are in standard units."""
 
-    def __init__(self, parts: Sequence[Part], weights: Floats, bounds: tuple[float, float]) -> None:
+    def __init__(self, parts: Sequence[MemberForecast], weights: Floats, bounds: tuple[float, float]) -> None:
         self._parts, self._weights, self._bounds = parts, weights, bounds
         extents = np.clip([part.extent() for part in parts], *bounds)
         self._low, self._high = extents[:, :, 0].min(axis=0), extents[:, :, 1].max(axis=0)

@@ -10,7 +10,7 @@ from probjoin_cli.core.arrays import Bools, Floats, Ints
 from probjoin_cli.errors import DataError, UsageError
 from probjoin_cli.kde import columns, warps
 from probjoin_cli.kde.bandwidths import UNBOUNDED
-from probjoin_cli.kde.forecast import Forecast, Part
+from probjoin_cli.kde.forecast import Forecast, MemberForecast
 from probjoin_cli.kde.likelihood import LOG_FLOOR
 from probjoin_cli.kde.members import Family, Member
 from probjoin_cli.kde.neighbourhoods import nearby_order
@@ -122,7 +122,7 @@ class Predictor:
 
     def _forecast(self, x: Floats) -> Forecast:
         frames = {family: family.frames(x) for family in {member.family for member in self._members}}
-        parts = [Part(member, frames[member.family][member.frame], x) for member in self._members]
+        parts = [MemberForecast(member, frames[member.family][member.frame], x) for member in self._members]
         return Forecast(parts, self._weights, self._bounds)
 
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from probjoin_cli.core.arrays import Floats
 from probjoin_cli.errors import DataError, UsageError
 from probjoin_cli.kde import columns, warps
-from probjoin_cli.kde.candidates import Fitted, Model, fit_models
+from probjoin_cli.kde.candidates import Candidate, Scored, fit_models
 
 MIN_ROWS = 15
 MAX_SEARCHED_ROWS = 1_000
@@ -38,8 +38,8 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Ranked:
-    model: Model
-    same: tuple[Model, ...]
+    model: Candidate
+    same: tuple[Candidate, ...]
     """Less simple models that give the same densities."""
     rank: int
     score: float
@@ -109,7 +109,7 @@ def search_models(
     _, best_empty, best_linear = _leaders(fitted)
     close = [each for each in ranked if each.gap.value >= -each.gap.error]
 
-    def holding(wanted: Fitted) -> Ranked:
+    def holding(wanted: Scored) -> Ranked:
         return next(each for each in ranked if wanted.model in (each.model, *each.same))
 
     return Search(
@@ -130,7 +130,7 @@ def search_models(
 
 def _explore(
     y: Floats, x: Floats, usable: Sequence[int], greedy: bool, progress: Callable[[float], None]
-) -> list[Fitted]:
+) -> list[Scored]:
     fitted = list(fit_models(y, x, ()))
     if not greedy:
         subsets = [each for size in range(len(usable)) for each in itertools.combinations(usable, size + 1)]
@@ -154,11 +154,11 @@ def _explore(
     return [*fitted, *fit_models(y, x, tuple(usable))]
 
 
-def _total(fitted: Fitted) -> float:
+def _total(fitted: Scored) -> float:
     return float(fitted.scores.sum())
 
 
-def _leaders(fitted: Sequence[Fitted]) -> list[Fitted]:
+def _leaders(fitted: Sequence[Scored]) -> list[Scored]:
     """The best model, the best with no predictors, and the best linear one with some."""
     empty = [each for each in fitted if not each.model.predictors]
     linear = [each for each in fitted if each.model.predictors and each.model.method == "linear"]
@@ -183,9 +183,9 @@ def _nested(
     return np.logaddexp(scores + math.log1p(-1 / len(y)), -np.log(len(y) * math.pi * (1 + y**2)))
 
 
-def _merged(fitted: Sequence[Fitted]) -> list[list[Fitted]]:
+def _merged(fitted: Sequence[Scored]) -> list[list[Scored]]:
     """Groups of models that give the same densities, each led by its simplest."""
-    groups: list[list[Fitted]] = []
+    groups: list[list[Scored]] = []
     leaders = np.empty((len(fitted), len(fitted[0].scores)))
     for each in sorted(fitted, key=lambda each: each.model.complexity):
         same = np.flatnonzero(np.square(leaders[: len(groups)] - each.scores).mean(axis=1) < _SAME**2)
@@ -197,7 +197,7 @@ def _merged(fitted: Sequence[Fitted]) -> list[list[Fitted]]:
     return groups
 
 
-def _ranked(groups: list[list[Fitted]], top: int, stretch: float) -> list[Ranked]:
+def _ranked(groups: list[list[Scored]], top: int, stretch: float) -> list[Ranked]:
     groups = sorted(groups, key=lambda group: -_total(group[0]))
     scores = np.array([group[0].scores for group in groups])
     rows = scores.shape[1]

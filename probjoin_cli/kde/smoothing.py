@@ -60,7 +60,7 @@ def smooth_rates(
             break
     else:
         raise DataError(
-            f"bandwidths this narrow need more than {MAX_CELLS:,} cells; give wider ones, or none"
+            f"bandwidths this narrow need more than {MAX_CELLS:,} cells", "give wider ones, or none"
         )
 
     by_class = np.column_stack([lattice.sums(corners, weights * rate)[kept] for rate in rates.T])
@@ -108,7 +108,9 @@ def _checked(bandwidths: Sequence[float], points: Floats) -> Floats:
     if widths.shape != points.shape[1:] or not np.all((widths > 0) & (widths < 1e100)):
         raise DataError(f"kernel matching needs one positive bandwidth per key, {points.shape[1]} in all")
     if np.any(np.abs(points).max(axis=0) > _MAX_SPAN * widths):
-        raise DataError("a bandwidth is vanishingly small beside its key's values; give a wider one, or none")
+        raise DataError(
+            "a bandwidth is vanishingly small beside its key's values", "give a wider one, or none"
+        )
     return widths
 
 

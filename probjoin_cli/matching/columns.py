@@ -1,5 +1,6 @@
 """Which column of the person table holds each key, and how its texts become that key's labels."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
@@ -9,27 +10,45 @@ import numpy as np
 
 from probjoin_cli.core.arrays import Ints
 from probjoin_cli.core.tables import Table
-from probjoin_cli.errors import DataError, UsageError
-from probjoin_cli.io.people import Batch, Column, People
+from probjoin_cli.errors import (
+    DataError,
+    Option,
+    UsageError,
+)
+from probjoin_cli.io.column import Column
+from probjoin_cli.io.people import Batch, People
 from probjoin_cli.matching.kinds import kind_of
+from probjoin_cli.matching.kinds.age import BIRTH
 from probjoin_cli.matching.kinds.dates import age_on, read_birth
-from probjoin_cli.matching.names import BIRTH, columns_for, columns_hint, find_column, key_name, squashed
+from probjoin_cli.matching.names import (
+    columns_for,
+    columns_hint,
+    find_column,
+    key_name,
+    key_served,
+    sources_of,
+    squashed,
+    words_of,
+)
 
 _NO_DATE, _CLEAR, _MDY, _DMY, _EITHER = range(5)
-_ORDER_HINT = "give --date-order mdy or --date-order dmy"
+_GIVE_THE_ORDER = "give ", Option("date_order", "mdy"), " or ", Option("date_order", "dmy")
+_OF_BIRTHS = re.compile(r"birth|born|dob|yob|(?<![a-z]{2})date")
 
 
 @dataclass(frozen=True)
 class Matching:
     columns: Mapping[str, str] = field(default_factory=dict)
-    """The person column of each key, where the user named it."""
+    """The person column of each key, by the key's standard name, where the user named it."""
     as_of: date | None = None
-    date_order: str | None = None
-    order_given: bool = False
-    """Then a date that fits only the other order is invalid. If the order was inferred, it is an error."""
+    order_given: str | None = None
+    """A date that fits only the other order is invalid."""
+    order_seen: str | None = None
+    """The order that the list showed. A date that fits only the other is an error."""
 
-    def named(self, key: str) -> str | None:
-        return next((column for name, column in self.columns.items() if key_name(name) == key), None)
+    @property
+    def date_order(self) -> str | None:
+        return self.order_given or self.order_seen
 
 
 class KeyColumn:
@@ -77,7 +96,9 @@ class BirthColumn(KeyColumn):
             cause = (
                 f"does not have the order {order} that others had" if order else "may be day or month first"
             )
-            raise DataError(f"{batch.where(int(wrong.argmax()))}: this date of birth {cause}; {_ORDER_HINT}")
+            raise DataError.at(
+                batch.where(int(wrong.argmax())), f"this date of birth {cause}", _GIVE_THE_ORDER
+            )
 
     def shown(self, text: str) -> str:
         """A date of birth comes close to naming a person, so the age is shown."""
@@ -103,25 +124,20 @@ class BirthColumn(KeyColumn):
 
 def key_column(key: str, header: Sequence[str], matching: Matching) -> KeyColumn | None:
     """None if the person table has no column for the key."""
-    for source in _sources(key):
-        if (name := matching.named(source)) is not None:
-            try:
-                place = find_column(header, name)
-            except DataError as error:
-                raise DataError(f"--column {source}={name}: {error}") from None
+    for source in sources_of(key):
+        if (name := matching.columns.get(source)) is not None:
+            place = find_column(header, name, Option("columns", {source: name}))
             return _bound(key, place, matching, source == BIRTH or _names_births(name))
-    for source in _sources(key):
+    for source in sources_of(key):
         places = columns_for(header, source)
         if source == BIRTH and len(places) > 1:
             places = [p for p in places if "y" not in header[p].lower().replace("day", "")] or places
         if len(places) > 1:
             names = [header[place].strip() for place in places]
             if len(set(map(squashed, names))) == 1:
-                raise DataError(f"{len(names)} columns are called {names[0]!r}; rename all but one")
-            raise DataError(
-                f"the key {key} could be in {' or '.join(map(repr, names))}; "
-                f'choose with --column "{key}={names[0]}"'
-            )
+                raise DataError(f"{len(names)} columns are called {names[0]!r}", "rename all but one")
+            choice = "choose with ", Option("columns", {source: names[0]})
+            raise DataError(f"the key {key} could be in {' or '.join(map(repr, names))}", choice)
         if places:
             return _bound(key, places[0], matching, source == BIRTH)
     return None
@@ -133,28 +149,29 @@ def require_columns(table: Table, header: Sequence[str], matching: Matching) -> 
 
 def _require_column(table: Table, key: str, header: Sequence[str], matching: Matching) -> KeyColumn:
     if (column := key_column(key, header, matching)) is None:
-        some = ", ".join(table.levels[table.keys.index(key)][:3])
+        some = ", ".join(table.labels[table.keys.index(key)][:3])
+        what = (
+            f"the table {table.name} is by {key} ({some}), and no column of the person table is called that; "
+        )
         raise DataError(
-            f"the table {table.name} is by {key} ({some}), and no column of the person table is called that"
-            f"{columns_hint(header, key)}. Name the column with --column {key}=COLUMN"
+            (what, *columns_hint(header, key)), ("Name the column with ", Option("columns", {key: ...}))
         )
     return column
 
 
-def refuse_unused(matching: Matching, tables: Sequence[Table]) -> None:
+def refuse_unused(columns: Mapping[str, str], tables: Sequence[Table]) -> None:
     keys = {key for table in tables for key in table.keys}
-    for name in matching.columns:
-        if key_name(name) not in keys and not (key_name(name) == BIRTH and "age" in keys):
-            raise UsageError(
-                f"--column: no table has the key {name!r}; the keys are {', '.join(sorted(keys))}"
-            )
+    for name in columns:
+        if key_served(name) not in keys:
+            what = Option("columns"), f": no table has the key {name!r}"
+            raise UsageError(what, f"the keys are {', '.join(sorted(keys))}")
 
 
 def available_keys(header: Sequence[str], matching: Matching) -> Callable[[str], bool]:
     """A test of whether the person table has a column for a key."""
 
     def has(key: str) -> bool:
-        return any(matching.named(source) or columns_for(header, source) for source in _sources(key))
+        return any(matching.columns.get(source) or columns_for(header, source) for source in sources_of(key))
 
     return has
 
@@ -173,25 +190,20 @@ def settle_dates(people: People, tables: Sequence[Table], matching: Matching) ->
     doubtful = None
     for seen in people.map(first_of_each, [column.place], again=True):
         if proofs := [order for order in (_MDY, _DMY) if order in seen]:
-            return replace(matching, date_order="mdy" if min(proofs, key=seen.__getitem__) == _MDY else "dmy")
+            return replace(matching, order_seen="mdy" if min(proofs, key=seen.__getitem__) == _MDY else "dmy")
         doubtful = doubtful or seen.get(_EITHER)
         if not doubtful and _CLEAR in seen:
             break
     if doubtful:
-        raise DataError(
-            f"{doubtful[1]}: no date of birth shows whether day or month comes first; {_ORDER_HINT}"
+        raise DataError.at(
+            doubtful[1], "no date of birth shows whether day or month comes first", _GIVE_THE_ORDER
         )
     return matching
 
 
-def _sources(key: str) -> tuple[str, ...]:
-    return (key, BIRTH) if key == "age" else (key,)
-
-
 def _names_births(name: str) -> bool:
-    return key_name(name) == BIRTH or any(
-        part in name.lower() for part in ("birth", "born", "dob", "yob", "date")
-    )
+    words = words_of(name)
+    return key_name(name) == BIRTH or ("age" not in words and bool(_OF_BIRTHS.search(" ".join(words))))
 
 
 def _bound(key: str, place: int, matching: Matching, holds_births: bool) -> KeyColumn:

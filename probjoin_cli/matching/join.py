@@ -35,9 +35,10 @@ class Misses:
     """The commonest unmatched keys of each table. Where there are thousands, counts may fall short."""
 
     def __add__(self, other: "Misses") -> "Misses":
-        for mine, theirs in zip(self.keys, other.keys, strict=True):
+        keys = [mine.copy() for mine in self.keys]
+        for mine, theirs in zip(keys, other.keys, strict=True):
             mine.update(theirs)
-        keys = [Counter(dict(k.most_common(_KEYS_KEPT))) if len(k) > 2 * _KEYS_KEPT else k for k in self.keys]
+        keys = [Counter(dict(k.most_common(_KEYS_KEPT))) if len(k) > 2 * _KEYS_KEPT else k for k in keys]
         people, by_reason = self.people + other.people, self.by_reason + other.by_reason
         return Misses(people, by_reason, self.estimated + other.estimated, tuple(keys))
 
@@ -80,7 +81,7 @@ class Join:
 class _KeyJoin:
     def __init__(self, table: Table, key: str, column: KeyColumn) -> None:
         self.column, self._kind = column, kind_of(key)
-        self.index = self._kind.index(table.levels[table.keys.index(key)])
+        self.index = self._kind.index(table.labels[table.keys.index(key)])
         self._aliases = table.aliases.get(key, {})
 
     def of(self, batch: Batch, rows: Ints | slice = slice(None)) -> Ints:
@@ -136,7 +137,7 @@ class _TableJoin:
         _, first, counts = np.unique(combined, return_index=True, return_counts=True)
         kept = np.argsort(-counts, kind="stable")[:_KEYS_KEPT_PER_BATCH]
         texts = [
-            [key.column.shown(column.vocabulary.texts[code]) or "(blank)" for code in codes.tolist()]
+            [key.column.shown(column.texts[code]) or "(blank)" for code in codes.tolist()]
             for key, column in zip(self._keys, columns, strict=True)
             for codes in [column.codes[rows[first[kept]]]]
         ]
@@ -150,13 +151,13 @@ def _cells_by_slots(cells: Ints, indexes: Sequence[Index], shape: Sequence[int])
     """Each combination of slots that has a cell, sorted, and that cell: the narrowest, if no other is as narrow."""
     owners = np.arange(len(cells))
     places = np.zeros(len(cells), np.intp)
-    for levels, index, size in zip(cells.T, indexes, shape, strict=True):
+    for labels, index, size in zip(cells.T, indexes, shape, strict=True):
         if index.covered is None:
-            places = places * size + len(REASONS) + levels[owners]
+            places = places * size + len(REASONS) + labels[owners]
             continue
         lengths = np.array([len(slots) for slots in index.covered])
-        repeats = lengths[levels[owners]]
-        firsts = (np.cumsum(lengths) - lengths)[levels[owners]] - (np.cumsum(repeats) - repeats)
+        repeats = lengths[labels[owners]]
+        firsts = (np.cumsum(lengths) - lengths)[labels[owners]] - (np.cumsum(repeats) - repeats)
         slots = np.concatenate(index.covered)[np.repeat(firsts, repeats) + np.arange(repeats.sum())]
         owners, places = np.repeat(owners, repeats), np.repeat(places, repeats) * size + len(REASONS) + slots
     widths = np.bincount(owners)[owners]

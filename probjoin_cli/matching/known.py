@@ -7,7 +7,11 @@ import numpy as np
 
 from probjoin_cli.core.arrays import Ints
 from probjoin_cli.core.tables import YES_NO
-from probjoin_cli.errors import DataError
+from probjoin_cli.errors import (
+    DataError,
+    Option,
+    ProbjoinError,
+)
 from probjoin_cli.io.people import Batch
 from probjoin_cli.matching.kinds.label import TRUTH, tidy
 from probjoin_cli.matching.names import find_column
@@ -18,11 +22,16 @@ _NOTE = re.compile(r" ?[(\[].*[)\]]$")
 
 
 class Known:
-    def __init__(self, header: Sequence[str], column: str, classes: tuple[str, ...]) -> None:
-        try:
-            self.column = find_column(header, column)
-        except DataError as error:
-            raise DataError(f"--known: {error}") from None
+    def __init__(
+        self,
+        header: Sequence[str],
+        column: str,
+        classes: tuple[str, ...],
+        errors: list[ProbjoinError] | None = None,
+    ) -> None:
+        """Given `errors`, it adds the first outcome that it cannot read to them, and takes all such as unknown."""
+        self.column = find_column(header, column, Option("known"))
+        self._errors, self._has_failed = errors, False
         self._name = header[self.column].strip()
         self._classes = {tidy(name): place for place, name in enumerate(classes)}
         self._allowed = ", ".join(classes)
@@ -33,12 +42,16 @@ class Known:
     def outcomes(self, batch: Batch) -> Ints:
         """Each person's class, or -1."""
         outcomes = batch.column(self.column).translate(self._read)
-        if outcomes.min(initial=0) == _UNREADABLE:
-            raise DataError(
-                f"{batch.where(int(outcomes.argmin()))}: the known outcome in {self._name!r} is none of "
-                f"{self._allowed}; mend it, or leave it blank to have it estimated"
+        if outcomes.min(initial=0) == _UNREADABLE and not self._has_failed:
+            what = f"the known outcome in {self._name!r} is none of {self._allowed}"
+            error = DataError.at(
+                batch.where(int(outcomes.argmin())), what, "mend it, or leave it blank to have it estimated"
             )
-        return outcomes
+            if self._errors is None:
+                raise error
+            self._errors.append(error)
+            self._has_failed = True
+        return outcomes.clip(_UNKNOWN) if self._has_failed else outcomes
 
     def _read(self, texts: list[str]) -> Ints:
         def read(label: str) -> int:

@@ -5,18 +5,18 @@ from collections.abc import Sequence
 from probjoin_cli.core.arrays import Ints
 from probjoin_cli.core.tables import Table
 from probjoin_cli.io.people import Batch
-from probjoin_cli.matching import Join, Matching
+from probjoin_cli.matching.columns import Matching
+from probjoin_cli.matching.join import Join
 from probjoin_cli.matching.known import Known
 
 
 class Matcher:
     def __init__(
-        self, tables: Sequence[Table], header: Sequence[str], matching: Matching, known: str | None
+        self, tables: Sequence[Table], header: Sequence[str], matching: Matching, known: Known | None
     ) -> None:
-        self.tables = tables
+        self.tables, self.matching, self.known = tables, matching, known
         self.join = Join(tables, header, matching)
-        self.known = Known(header, known, tables[0].classes) if known else None
-        self.columns = sorted({*self.join.columns, *([self.known.column] if self.known else [])})
+        self.columns = sorted({*self.join.columns, *([known.column] if known else [])})
         """The places in the header that a pass must read."""
 
     def __call__(self, batch: Batch) -> tuple[Ints, Ints | None]:

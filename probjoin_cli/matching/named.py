@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from probjoin_cli.errors import DataError
+from probjoin_cli.errors import DataError, Option, first_few
 from probjoin_cli.io.people import People
 from probjoin_cli.matching.names import find_column, key_name
 
@@ -24,8 +24,8 @@ def named_column(people: People, name: str) -> int:
     try:
         return find_column(people.header, name)
     except DataError as error:
-        raise DataError(f"{people.name}: {error}") from None
+        raise error.but(place=people.name) from None
 
 
-def missing_column(people: People, what: str, remedy: str) -> DataError:
-    return DataError(f"{people.name}: no column of {what} among {', '.join(people.header[:30])}; {remedy}")
+def missing_column(people: People, what: str, *remedy: str | Option) -> DataError:
+    return DataError.at(people.name, f"no column of {what} among {first_few(people.header, 30)}", remedy)

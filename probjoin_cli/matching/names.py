@@ -5,23 +5,15 @@ import unicodedata
 from collections.abc import Sequence
 from difflib import get_close_matches
 
-from probjoin_cli.errors import DataError
+from probjoin_cli.errors import DataError, Option, first_few
+from probjoin_cli.matching.kinds import KINDS, kind_of
 
-BIRTH = "birth"
-"""Not a key of tables, but a column of people from which `age` can be found."""
-
-_SYNONYMS = {
-    "zip": "zipcode zipcodes zip5 zipcode5 zip9 zcta zcta5 zctacode zipcodetabulationarea postalcode postcode plz",
-    "sex": "gender sexcode gendercode geschlecht sexe sexo",
-    "age": "ages ageyears ageinyears ageyrs agegroup agegroups agegrp ageband agerange agebracket agecategory "
-    "fiveyearagegroups tenyearagegroups singleyearages alter altersgruppe edad",
-    "state": "statename statecode stateabbr stateabbreviation statedesc statefips statefp stusps",
-    "county": "countyname countycode countyfips countyfipscode countyfp fips fipscode",
-    "tract": "censustract tractfips tractcode tractid",
-    "surname": "lastname familyname lname namelast nachname apellido",
-    BIRTH: "dob birthdate dateofbirth birthday born birthdt birthyear yearofbirth yob yearborn birthyr geburtsdatum",
+_KEYS = {
+    synonym: name
+    for kind in KINDS.values()
+    for name, synonyms in {kind.name: kind.synonyms, **kind.found_from}.items()
+    for synonym in (name, *synonyms.split())
 }
-_KEYS = {name: key for key, names in _SYNONYMS.items() for name in (key, *names.split())}
 # With these words a column is still the person's own key; `spouse_age` and `work_zip` are not.
 _QUALIFIERS = frozenset(
     {"mail", "mailing", "home", "res", "residence", "residential", "address", "addr", "property", "current"}
@@ -46,15 +38,35 @@ def is_key_name(text: str) -> bool:
     return squashed(text) in _KEYS
 
 
-def find_column(header: Sequence[str], name: str) -> int:
-    """The place of the column that the user named."""
+def sources_of(key: str) -> tuple[str, ...]:
+    """The names of the columns from which a key can be found, the best first."""
+    return key, *kind_of(key).found_from
+
+
+def key_served(source: str) -> str:
+    return next((kind.name for kind in KINDS.values() if source in kind.found_from), source)
+
+
+def find_column(header: Sequence[str], name: str, option: Option | None = None) -> int:
+    """The place of the column that the user named, in this option."""
+    places = _called(header, name)
+    subject = () if option is None else (option, ": ")
+    if len(places) > 1:
+        raise DataError((*subject, f"{len(places)} columns are called {name!r}"), "rename all but one")
+    if not places:
+        raise DataError((*subject, f"no column is called {name!r}"), columns_hint(header, name))
+    return places[0]
+
+
+def has_column(header: Sequence[str], name: str) -> bool:
+    return bool(_called(header, name))
+
+
+def _called(header: Sequence[str], name: str) -> list[int]:
     for spelling in (str.strip, squashed, key_name):
-        places = [place for place, text in enumerate(header) if spelling(text) == spelling(name)]
-        if len(places) > 1:
-            raise DataError(f"{len(places)} columns are called {name!r}; rename all but one")
-        if places:
-            return places[0]
-    raise DataError(f"no column is called {name!r}{columns_hint(header, name)}")
+        if places := [place for place, text in enumerate(header) if spelling(text) == spelling(name)]:
+            return places
+    return []
 
 
 def columns_for(header: Sequence[str], key: str) -> list[int]:
@@ -66,20 +78,24 @@ def columns_for(header: Sequence[str], key: str) -> list[int]:
     return list(qualified) if any(_QUALIFIERS.issuperset(rest) for rest in qualified.values()) else []
 
 
-def columns_hint(header: Sequence[str], wanted: str) -> str:
-    """The end of an error. A first line that shows no sign of being a header may be a person: it is not quoted."""
+def columns_hint(header: Sequence[str], wanted: str) -> tuple[str | Option, ...]:
+    """A first line that shows no sign of being a header may be a person, so it is not quoted."""
     names = [text.strip() for text in header if text.strip()]
     if any(is_key_name(name) or _other_words(name, key_name(wanted)) for name in names):
-        return f"; the columns are {', '.join(names[:40])}{', ...' * (len(names) > 40)}"
+        return (f"the columns are {first_few(names, 40)}",)
     by_squashed = {squashed(name): name for name in names}
     if close := get_close_matches(squashed(wanted), by_squashed, 1, 0.75):
-        return f"; is it {by_squashed[close[0]]!r}?"
-    return "; if the file has no header line, give one with --names"
+        return (f"is it {by_squashed[close[0]]!r}?",)
+    return "if the file has no header line, give one with ", Option("names")
+
+
+def words_of(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:100]).casefold())
 
 
 def _other_words(text: str, key: str) -> list[str]:
     """The words of a longer name that are left when the key's own are taken out."""
-    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text[:100]).casefold())
+    words = words_of(text)
     for length in (3, 2, 1):
         for start in range(len(words) - length + 1):
             if _KEYS.get("".join(words[start : start + length])) == key:

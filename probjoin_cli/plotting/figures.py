@@ -11,7 +11,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from probjoin_cli.errors import UsageError
+from probjoin_cli.errors import (
+    Option,
+    UsageError,
+)
 from probjoin_cli.io.output import atomic_output
 
 if TYPE_CHECKING:
@@ -46,13 +49,13 @@ _NOT_XML = re.compile("[\x00-\x09\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def check_plot(path: str | None) -> None:
-    """Refuse a `--plot` that could not be written. Call this before any work is done."""
+    """Refuse a plot that could not be written. Call this before any work is done."""
     if path is None:
         return
     if _format(path) not in _NO_METADATA:
-        raise UsageError(f"--plot {path}: the name must end in .png or .svg")
+        raise UsageError((Option("plot", path), ": the name must end in .png or .svg"))
     if not Path(path).parent.is_dir():
-        raise UsageError(f"--plot {path}: there is no folder {Path(path).parent}")
+        raise UsageError((Option("plot", path), f": there is no folder {Path(path).parent}"))
 
 
 @contextmanager

@@ -95,16 +95,14 @@ class Posterior:
             return [whole]
         points = self._densities.turning_points(0)
 
-        def shortfall(log_height: Floats, _which: Ints) -> tuple[Floats, Floats]:
-            low, high = self._stretches_above(points, log_height[0])
-            mass = np.sum(self.cdf(high) - self.cdf(low))
-            # Raising the cut moves each end inward by 1/|log slope|, unless that end is a turning point.
-            moving = np.setdiff1d([low, high], points)
-            speeds = 1 / np.abs(self._densities.log_slope(moving, _first_row(moving)))
-            return np.array([level - mass]), np.array([self.density(moving) @ speeds])
+        def shortfall(log_height: float) -> float:
+            low, high = self._stretches_above(points, log_height)
+            return level - float(np.sum(self.cdf(high) - self.cdf(low)))
 
-        typical = np.array([-np.log(self.sd)])
-        cut = rising_roots(shortfall, typical - 60, typical + 700, typical - 2, 1e-9)[0]
+        from scipy.optimize import brentq
+
+        lowest, highest = -np.log(self.sd) + np.array([-60, 700])
+        cut = brentq(shortfall, lowest, highest) if shortfall(lowest) < 0 < shortfall(highest) else lowest
         # A hair lower, so that a plateau at the very height of the cut is in and not out.
         low, high = self._stretches_above(points, cut - 1e-11)
         if np.sum(high - low) >= (whole[1] - whole[0]) * (1 - 1e-6):

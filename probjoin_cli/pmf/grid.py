@@ -34,7 +34,9 @@ def coin_grid(heads: float, tails: float, size: int, prior: Prior | None = None)
     if belief.shape:
         log_weights = log_weights + belief.shape.log_weight(rates)
     if np.isneginf(log_weights).all():
-        raise DataError(f"the prior and the flips rule out all {size:,} rates of the grid; use a finer grid")
+        raise DataError(
+            f"the prior and the flips rule out all {size:,} rates of the grid", "use a finer grid"
+        )
     return GridPosterior(rates, normalised(log_weights)[0])
 
 

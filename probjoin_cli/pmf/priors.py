@@ -13,7 +13,7 @@ MIN_BETA = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
-class Shape:
+class Outline:
     """Straight lines through (rates, weights), raised to a power; zero outside the rates, which rise."""
 
     rates: Floats
@@ -35,7 +35,7 @@ class Prior:
 
     a: float = 1.0
     b: float = 1.0
-    shape: Shape | None = None
+    shape: Outline | None = None
 
     @classmethod
     def flat(cls) -> "Prior":
@@ -45,7 +45,7 @@ class Prior:
     @classmethod
     def peaked(cls) -> "Prior":
         """Proportional to min(p, 1-p)^2: a coin is probably near fair."""
-        return cls(shape=Shape(np.array([0, 0.5, 1]), np.array([0.0, 1, 0]), power=2))
+        return cls(shape=Outline(np.array([0, 0.5, 1]), np.array([0.0, 1, 0]), power=2))
 
     @classmethod
     def beta(cls, a: float, b: float) -> "Prior":
@@ -69,7 +69,7 @@ class Prior:
         if places.shape != heights.shape or places.max() > 1 or len(np.unique(places)) < len(places):
             raise DataError("each weight needs a rate of its own, from 0 to 1")
         order = np.argsort(places)
-        return cls(shape=Shape(places[order], heights[order] / heights.max()))
+        return cls(shape=Outline(places[order], heights[order] / heights.max()))
 
     def after(self, heads: float, tails: float) -> "Prior":
         """This prior once these earlier flips have been seen."""

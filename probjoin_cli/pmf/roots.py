@@ -1,4 +1,7 @@
-"""Many equations solved at once."""
+"""Many equations solved at once.
+
+Scipy's `find_root` takes neither slopes nor a start, and here each row has both and an evaluation is dear.
+"""
 
 from collections.abc import Callable
 

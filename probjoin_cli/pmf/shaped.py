@@ -9,7 +9,7 @@ import numpy as np
 
 from probjoin_cli.core.arrays import Bools, Floats, Ints
 from probjoin_cli.pmf.betas import log_kernel, log_kernel_slope
-from probjoin_cli.pmf.priors import Shape
+from probjoin_cli.pmf.priors import Outline
 from probjoin_cli.pmf.roots import rising_roots
 
 DROP = 36.0
@@ -22,7 +22,7 @@ NODES, NODE_WEIGHTS = (_LEGENDRE[0] + 1) / 2, _LEGENDRE[1] / 2
 class Shaped:
     """Proportional to shape(p) p^heads[i] (1-p)^tails[i] in row i, for whole counts; see `Densities`."""
 
-    def __init__(self, shape: Shape, heads: Floats, tails: Floats) -> None:
+    def __init__(self, shape: Outline, heads: Floats, tails: Floats) -> None:
         self._shape, self._heads, self._tails = shape, heads, tails
         self._gradients = np.diff(shape.weights) / np.diff(shape.rates)
         self._window_row, self._segment, peaks = self._choose_segments()

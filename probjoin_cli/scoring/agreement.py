@@ -5,6 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from probjoin_cli.core.arrays import Floats, Ints
+from probjoin_cli.errors import (
+    Assumption,
+    Option,
+)
 from probjoin_cli.scoring.model import Model
 
 _STANDARD_ERRORS = 3
@@ -35,14 +39,15 @@ class Agreement:
     def __add__(self, other: "Agreement") -> "Agreement":
         return Agreement(self.powers + other.powers, self.outcomes + other.outcomes)
 
-    def warnings(self, model: Model) -> list[str]:
+    def warnings(self, model: Model) -> list[Assumption]:
         finding = self._gap_in_level(model) or self._gap_in_order()
-        if finding is None:
-            return []
-        return [
-            f"the known outcomes contradict the tables: {finding}. If those people are like the rest of the list, "
-            "use the estimator learned; if you know the rate of the whole list, give it with --target-rate"
-        ]
+        remedy = (
+            "If those people are like the rest of the list, use ",
+            Option("estimator", "learned"),
+            "; if you know the rate of the whole list, give it with ",
+            Option("target_rate"),
+        )
+        return [Assumption(f"the known outcomes contradict the tables: {finding}", remedy)] if finding else []
 
     def _gap_in_level(self, model: Model) -> str | None:
         people, expected, squares = self.powers[:3]

@@ -1,107 +1,141 @@
-"""A list and the model that will score it. `score --stats` is fit, then apply."""
+"""A run: its options settled, its tables read and bound to a list, and its model. Every interface starts here."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 
 from probjoin_cli.core.tables import Table
-from probjoin_cli.errors import DataError, UsageError
-from probjoin_cli.estimators import DEFAULT, estimator_named
+from probjoin_cli.errors import Assumption, DataError, Option, ProbjoinError, UsageError
+from probjoin_cli.estimators import Estimator, estimator_named
 from probjoin_cli.io.people import People
-from probjoin_cli.matching import Matching, available_keys, refuse_unused, settle_dates
+from probjoin_cli.matching.columns import (
+    Matching,
+    available_keys,
+    refuse_unused,
+    require_columns,
+    settle_dates,
+)
+from probjoin_cli.matching.known import Known
 from probjoin_cli.matching.matcher import Matcher
-from probjoin_cli.matching.names import find_column
-from probjoin_cli.scoring.fitting import check_settings, fit_summary, meet_target, summarise, tables_for
+from probjoin_cli.matching.names import has_column
+from probjoin_cli.options import FIXED, Settings
+from probjoin_cli.scoring.fitting import check_settings, fit_summary, rates_by_class, summarise, tables_for
 from probjoin_cli.scoring.model import Model
-from probjoin_cli.scoring.options import Settings, rates_by_class
-from probjoin_cli.stats import Sources, read_defaults, read_stats
+from probjoin_cli.scoring.tally import Tally
+from probjoin_cli.scoring.target import meet_target
+from probjoin_cli.stats.folder import Sources, Stats, read_defaults, read_stats
 
 _RATES_PER_BATCH = 1 << 19
 
 
-@dataclass(frozen=True)
-class Setup:
-    """Tables bound to a list, and every setting settled, before any fitting."""
-
-    tables: tuple[Table, ...]
-    matcher: Matcher
-    settings: Settings
-    warnings: tuple[str, ...]
-
-
-@dataclass(frozen=True)
 class Job:
-    people: People
+    """Making a job sets it up, and `fit` gives it its model. Scoring from tables is fitting, then applying.
+
+    With `keep_going`, errors are collected and not raised, and the job carries on with what is left. It may
+    then lack a matcher or a model.
+    """
+
     model: Model
     matcher: Matcher
-    settings: Settings
-    warnings: tuple[str, ...]
 
+    def __init__(
+        self, people: People, source: Sources | Model, chosen: Settings, keep_going: bool = False
+    ) -> None:
+        self.people, self.settings = people, chosen
+        self.errors: list[ProbjoinError] = []
+        self.warnings: list[Assumption] = []
+        self.stats = Stats()
+        self._keep_going = keep_going
+        self.saved = source if isinstance(source, Model) else None
+        self.tables = self._load(source) if isinstance(source, Model) else self._read(source)
+        if not self.tables:
+            return
+        with self.step():
+            check_settings(self.tables, self.settings)
+        rates_each = len(self.tables) * len(self.tables[0].classes)
+        people.batch_rows = min(people.batch_rows, _RATES_PER_BATCH // rates_each + 1)
+        with self.step():
+            refuse_unused(chosen.columns or {}, self.tables)
+        with self.step():
+            if people.header:
+                self.matcher = self._bind(is_known_chosen=chosen.known is not None)
 
-def start_job(people: People, source: Sources | Model, chosen: Settings) -> Job:
-    setup = set_up(people, source, chosen)
-    settings, warnings = setup.settings, setup.warnings
-    if isinstance(source, Model):
-        model = replace(source, matching=settings.matching)
-    else:
-        summary = summarise(people, setup.matcher, estimator_named(settings.estimator or DEFAULT))
-        model, more = fit_summary(setup.tables, summary, settings)
-        warnings += tuple(more)
-    if settings.target_rate is not None:
-        target = rates_by_class(settings.target_rate, model.classes, "--target-rate")
-        model = meet_target(model, people, setup.matcher, target)
-    return Job(people, model, setup.matcher, settings, warnings)
+    @property
+    def estimator(self) -> type[Estimator]:
+        return estimator_named(self.saved.estimator_name if self.saved else self.settings.estimator)
 
+    def fit(self) -> "Job":
+        model = self.saved or fit_summary(
+            self.tables, summarise(self.tables, self.estimator, (self.people, self.matcher)), self.settings
+        )
+        self.use(replace(model, date_order_seen=self.matcher.matching.order_seen))
+        if self.settings.target_rate is not None:
+            target = rates_by_class(self.settings.target_rate, model.classes, "target_rate")
+            self.model = meet_target(self.model, self.people, self.matcher, target)
+        return self
 
-def set_up(people: People, source: Sources | Model, chosen: Settings) -> Setup:
-    settings, matching = with_defaults(chosen, source)
-    if isinstance(source, Model):
-        _refuse_refitting(chosen)
-        tables, warnings = source.tables, []
-    else:
-        estimator = estimator_named(settings.estimator or DEFAULT)
-        stats = read_stats(source, available_keys(people.header, matching), settings.classes)
-        tables, warnings = tables_for(estimator, stats.tables), list(stats.warnings)
-    check_settings(tables, settings)
-    people.batch_rows = min(people.batch_rows, _RATES_PER_BATCH // (len(tables) * len(tables[0].classes)) + 1)
-    refuse_unused(chosen.matching, tables)
+    def use(self, model: Model) -> None:
+        """A model keeps what was assumed in making it, so that a run from the saved model warns alike."""
+        self.warnings += model.warnings
+        self.model = replace(model, warnings=(*self.stats.warnings, *model.warnings))
 
-    if settings.known and chosen.known is None and not _has_column(people, settings.known):
+    def tally(self, with_weights: bool = False) -> Tally:
+        return Tally(self.model, self.matcher, with_weights)
+
+    @contextmanager
+    def step(self) -> Iterator[None]:
+        try:
+            yield
+        except ProbjoinError as error:
+            self._fail(error)
+
+    def _fail(self, error: ProbjoinError) -> None:
+        if not self._keep_going:
+            raise error
+        self.errors.append(error)
+
+    def _load(self, model: Model) -> tuple[Table, ...]:
+        for name in self.settings.chosen(FIXED):
+            self._fail(UsageError(("a saved model has its own ", Option(name)), "fit another to change that"))
+        self.settings = self.settings.over(model.defaults)
+        return model.tables
+
+    def _read(self, sources: Sources) -> tuple[Table, ...]:
+        with self.step():
+            self.settings = self.settings.over(read_defaults(sources))
+        estimator = estimator_named(None)
+        with self.step():
+            estimator = self.estimator
+        has_key = available_keys(self.people.header, self._matching()) if self.people.header else None
+        self.stats = read_stats(sources, has_key, self.settings.classes)
+        self.warnings += self.stats.warnings
+        if self.stats.problems:
+            self._fail(DataError.of(self.stats.problems))
+        return tables_for(estimator, self.stats.tables)
+
+    def _bind(self, is_known_chosen: bool) -> Matcher:
+        """The tables that the list has columns for, with those columns."""
+        matching, bound = self._matching(), []
+        known = None
+        with self.step():
+            known = self._known(is_known_chosen)
+        for table in self.tables:
+            with self.step():
+                require_columns(table, self.people.header, matching)
+                bound.append(table)
+        return Matcher(bound, self.people.header, settle_dates(self.people, bound, matching), known)
+
+    def _known(self, is_chosen: bool) -> Known | None:
+        name, header = self.settings.known, self.people.header
+        if name and (is_chosen or has_column(header, name)):
+            return Known(header, name, self.tables[0].classes, self.errors if self._keep_going else None)
         # A model that learned from one list's answers is meant for lists that have none.
-        if not (isinstance(source, Model) and source.estimator.needs_known):
-            warnings.append(
-                f"{people.name} has no column {settings.known!r} of known outcomes, so everyone is estimated; "
-                "name another with --known, or none with --known ''"
-            )
-        settings = replace(settings, known=None)
-    matching = settle_dates(people, tables, matching)
-    settings = replace(settings, date_order=matching.date_order)
-    return Setup(tables, Matcher(tables, people.header, matching, settings.known), settings, (*warnings,))
+        if name and not (self.saved and self.estimator.needs_known):
+            absent = f"the list has no column {name!r} of known outcomes, so everyone is estimated"
+            remedy = "name another with ", Option("known"), ", or none with ", Option("known", "")
+            self.warnings.append(Assumption(absent, remedy))
+        return None
 
-
-def with_defaults(chosen: Settings, source: Sources | Model) -> tuple[Settings, Matching]:
-    """The settings over those of the model or of probjoin.toml, and how they say to match."""
-    if isinstance(source, Model):
-        # A model's date order may have been inferred from its list, so it does not count as given.
-        settings, order = chosen.over({**source.defaults, **vars(source.matching)}), chosen.date_order
-    else:
-        settings = chosen.over(read_defaults(source))
-        order = settings.date_order
-    return settings, replace(settings.matching, order_given=order is not None)
-
-
-def _refuse_refitting(chosen: Settings) -> None:
-    fixed = {
-        "--estimator": chosen.estimator,
-        "--base-rate": chosen.base_rate,
-        "--classes": chosen.classes,
-        "--weight": chosen.weights,
-    }
-    if options := [option for option, value in fixed.items() if value is not None]:
-        raise UsageError(f"a saved model has its own {' and '.join(options)}; fit another to change that")
-
-
-def _has_column(people: People, name: str) -> bool:
-    try:
-        find_column(people.header, name)
-    except DataError:
-        return False
-    return True
+    def _matching(self) -> Matching:
+        settings, seen = self.settings, self.saved.date_order_seen if self.saved else None
+        return Matching(settings.columns or {}, settings.as_of, settings.date_order, seen)

@@ -10,30 +10,35 @@ import numpy as np
 from probjoin_cli.core.arrays import Floats
 from probjoin_cli.core.probability import off_zero, shifted
 from probjoin_cli.core.tables import YES_NO, Table
-from probjoin_cli.errors import DataError
+from probjoin_cli.errors import (
+    Assumption,
+    DataError,
+)
 from probjoin_cli.estimators import BUILT_IN, Estimator, estimator_named
 from probjoin_cli.evidence.base_rate import BaseRate
 from probjoin_cli.evidence.lookup import Evidence, Lookup
 from probjoin_cli.evidence.prepare import Prepared
-from probjoin_cli.matching import Matching
+from probjoin_cli.options import Settings
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
     lookup: Lookup
     base: BaseRate
-    matching: Matching
     estimator_name: str
     parameters: Mapping[str, Any]
-    weights: Mapping[str, float] = field(default_factory=dict)
+    weights: Mapping[str, float]
     """The weights that the user gave, by table."""
+    defaults: Settings
+    """The options that act when scoring, as they were when it was fitted."""
+    date_order_seen: str | None = None
+    """The order of day and month that its list showed."""
     shift: Floats | None = None
     """Added to every score on the log scale, to meet a target rate."""
-    level_error: Floats | None = None
+    base_rate_error: Floats | None = None
     """(classes,): the standard error, in log-odds, that doubt about the tables' overall rates puts on every score."""
     diagnostics: Mapping[str, Any] = field(default_factory=dict)
-    defaults: Mapping[str, Any] = field(default_factory=dict)
-    """The settings that act when scoring, as they were when it was fitted: `known`, `threshold` and so on."""
+    warnings: tuple[Assumption, ...] = ()
 
     def __repr__(self) -> str:
         return f"Model({self.estimator_name}, tables={[table.name for table in self.tables]})"

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from datetime import date
 from typing import Any
 
 import numpy as np
@@ -10,13 +9,20 @@ import numpy as np
 from probjoin_cli.core.arrays import Floats
 from probjoin_cli.core.probability import FLOOR, off_zero
 from probjoin_cli.core.tables import Table
-from probjoin_cli.errors import DataError
+from probjoin_cli.errors import (
+    Assumption,
+    DataError,
+    Option,
+    UsageError,
+    Wording,
+)
 from probjoin_cli.evidence.base_rate import BaseRate, Overall, as_stated
 from probjoin_cli.evidence.lookup import Lookup
 from probjoin_cli.evidence.prepare import Prepared
 from probjoin_cli.io.output import atomic_output
 from probjoin_cli.io.streams import read_text
-from probjoin_cli.matching import Matching
+from probjoin_cli.matching.names import key_name
+from probjoin_cli.options import KEPT, Settings
 from probjoin_cli.scoring.model import Model
 from probjoin_cli.version import __version__
 
@@ -42,16 +48,17 @@ def load_model(path: str) -> Model:
     try:
         stored = json.loads(text)
     except (ValueError, RecursionError):
-        raise DataError(f"{path}: not a whole JSON file; a model is made by `probjoin fit`") from None
+        raise DataError.at(path, "not a whole JSON file; a model is made by `probjoin fit`") from None
     if not isinstance(stored, dict) or stored.get("format") != FORMAT:
-        raise DataError(f"{path}: not a probjoin model; a model is made by `probjoin fit`")
+        raise DataError.at(path, "not a probjoin model; a model is made by `probjoin fit`")
     version = stored.get("format_version")
     if isinstance(version, int) and version > FORMAT_VERSION:
-        raise DataError(
-            f"{path}: written by a newer probjoin (format version {version}; "
-            f"this one reads up to {FORMAT_VERSION}). Upgrade probjoin"
+        raise DataError.at(
+            path,
+            f"written by a newer probjoin (format version {version}; "
+            f"this one reads up to {FORMAT_VERSION}). Upgrade probjoin",
         )
-    damaged = DataError(f"{path}: the model is damaged or was edited; restore it, or fit it again")
+    damaged = DataError.at(path, "the model is damaged or was edited", "restore it, or fit it again")
     # The text as written is quick to hash; a file that was only re-indented must be put back in that form.
     checksum = stored.get("sha256")
     intact = checksum == _hash(text.partition(_BODY)[2][:-2]) or checksum == _hash(
@@ -63,12 +70,12 @@ def load_model(path: str) -> Model:
         return _model_from_json(
             stored["model"] if version == FORMAT_VERSION else _from_version_1(stored["model"])
         )
-    except (KeyError, TypeError, ValueError, AttributeError):
+    except (KeyError, TypeError, ValueError, AttributeError, UsageError):
         raise damaged from None
 
 
 def _compact(body: Any) -> str:
-    return json.dumps(body, separators=(",", ":"), sort_keys=True)
+    return json.dumps(body, separators=(",", ":"), sort_keys=True, default=str)
 
 
 def _hash(body: str) -> str:
@@ -76,7 +83,6 @@ def _hash(body: str) -> str:
 
 
 def _model_to_json(model: Model) -> dict[str, Any]:
-    matching = model.matching
     return {
         "classes": model.classes,
         "base_rate": {
@@ -88,14 +94,14 @@ def _model_to_json(model: Model) -> dict[str, Any]:
         "estimator": {"name": model.estimator_name, "parameters": model.parameters},
         "weights": model.weights,
         "shift": _list(model.shift),
-        "level_error": _list(model.level_error),
+        "base_rate_error": _list(model.base_rate_error),
         "diagnostics": model.diagnostics,
-        "defaults": model.defaults,
-        "matching": {
-            "columns": matching.columns,
-            "as_of": matching.as_of and matching.as_of.isoformat(),
-            "date_order": matching.date_order,
-        },
+        "defaults": model.defaults.chosen(KEPT),
+        "date_order_seen": model.date_order_seen,
+        "warnings": [
+            [_wording_to_json(each.what), _wording_to_json(each.remedy), each.place]
+            for each in model.warnings
+        ],
         "tables": [
             {
                 **_table_to_json(each.table),
@@ -118,7 +124,7 @@ def _model_to_json(model: Model) -> dict[str, Any]:
 
 
 def _model_from_json(body: dict[str, Any]) -> Model:
-    base, matching = body["base_rate"], body["matching"]
+    base = body["base_rate"]
     prepared, overall = [], []
     for stored in body["tables"]:
         table = _table_from_json(stored, tuple(body["classes"]))
@@ -148,24 +154,43 @@ def _model_from_json(body: dict[str, Any]) -> Model:
             tuple(overall),
             base["list_selected"],
         ),
-        Matching(
-            matching["columns"],
-            matching["as_of"] and date.fromisoformat(matching["as_of"]),
-            matching["date_order"],
-        ),
         body["estimator"]["name"],
         body["estimator"]["parameters"],
         body["weights"],
+        Settings.of(body["defaults"]),
+        body["date_order_seen"],
         _array(body["shift"]),
-        _array(body["level_error"]),
+        _array(body["base_rate_error"]),
         body["diagnostics"],
-        body["defaults"],
+        tuple(
+            Assumption(_wording(what), _wording(remedy), place) for what, remedy, place in body["warnings"]
+        ),
+    )
+
+
+def _wording_to_json(words: Wording) -> list[Any]:
+    """An option is its name, and the keys of the mapping that is to be filled in, if there is one."""
+    return [
+        part if isinstance(part, str) else [part.name, part.value and list(part.value)]
+        for part in (words if isinstance(words, tuple) else [words])
+    ]
+
+
+def _wording(stored: list[Any]) -> Wording:
+    return tuple(
+        part if isinstance(part, str) else Option(part[0], part[1] and dict.fromkeys(part[1], ...))
+        for part in stored
     )
 
 
 def _from_version_1(body: dict[str, Any]) -> dict[str, Any]:
     """Only adds and rearranges: every stored number that enters a score is kept as it is."""
-    body["level_error"] = body["base_rate"]["list_selected"] = None
+    matching = body["matching"]
+    # Of two spellings of one key, the first was used.
+    columns = {key_name(key): column for key, column in reversed(matching["columns"].items())}
+    body["defaults"] |= {"columns": columns, "as_of": matching["as_of"]}
+    body |= {"date_order_seen": matching["date_order"], "base_rate_error": None, "warnings": []}
+    body["base_rate"]["list_selected"] = None
     for table in body["tables"]:
         table |= {"overall": None, "floor": FLOOR}
     if body["estimator"]["name"] in ("decorrelated", "learned", "raked"):
@@ -181,7 +206,7 @@ def _table_to_json(table: Table) -> dict[str, Any]:
         "file": table.file,
         "sha256": table.sha256,
         "keys": table.keys,
-        "levels": table.levels,
+        "levels": table.labels,
         "aliases": table.aliases,
         "cells": _list(table.cells),
         "rates": _list(table.rates),
@@ -198,7 +223,7 @@ def _table_from_json(stored: dict[str, Any], classes: tuple[str, ...]) -> Table:
     return Table(
         name=stored["name"],
         keys=tuple(stored["keys"]),
-        levels=tuple(map(tuple, stored["levels"])),
+        labels=tuple(map(tuple, stored["levels"])),
         cells=np.array(stored["cells"], dtype=np.intp).reshape(len(stored["keys"]), len(rates)).T,
         rates=rates,
         classes=classes,

@@ -1,6 +1,5 @@
 """Applying a model: the columns that are appended to each batch of people."""
 
-import threading
 from collections.abc import Mapping
 
 import numpy as np
@@ -8,56 +7,19 @@ import numpy as np
 from probjoin_cli.core.arrays import Floats, Ints
 from probjoin_cli.core.probability import likeliest
 from probjoin_cli.core.tables import YES_NO
-from probjoin_cli.errors import DataError, UsageError
+from probjoin_cli.errors import (
+    DataError,
+    Option,
+    UsageError,
+)
 from probjoin_cli.evidence.lookup import Evidence
 from probjoin_cli.io.people import Appended, Batch, Choices, Numbers
-from probjoin_cli.scoring.agreement import Agreement
+from probjoin_cli.io.writing import refuse_clashes
 from probjoin_cli.scoring.job import Job
+from probjoin_cli.scoring.tally import Tally
 
 # A score is compared as it is written, so that 0.500000 is never predicted true.
 _HALF_DIGIT = 5e-7
-
-
-class Tally:
-    """What a pass saw: matches, known outcomes and, on request, the weights that were used."""
-
-    def __init__(self, job: Job, with_weights: bool = False) -> None:
-        self._job, self._with_weights = job, with_weights
-        self._lock = threading.Lock()
-        self.misses = job.matcher.join.no_misses()
-        self.known = 0
-        self.weight_sums: Floats | None = None
-        estimator = job.model.estimator
-        # An average of rates misses by its own fault, and a level that was learned or set is not the tables'.
-        self._compares = estimator.uses_base_rate and not estimator.needs_known and job.model.shift is None
-        self.agreement = Agreement.of(np.empty((0, len(job.model.classes))), np.empty(0, int))
-
-    def count(self, batch: Batch) -> tuple[Evidence, Ints | None]:
-        """Match a batch and count it. Safe on any thread."""
-        job = self._job
-        cells, outcomes = job.matcher(batch)
-        evidence = job.model.lookup(cells)
-        known = None if outcomes is None else outcomes >= 0
-        misses = job.matcher.join.misses(batch, cells, known)
-        weights = job.model.estimator.weights(evidence) if self._with_weights else None
-        agreement = None
-        if self._compares and outcomes is not None and len(rows := np.flatnonzero(outcomes >= 0)):
-            estimates = job.model.score(job.model.lookup(cells.take(rows, axis=1)))
-            agreement = Agreement.of(estimates, outcomes[rows])
-        with self._lock:
-            if agreement is not None:
-                self.agreement += agreement
-            self.misses += misses
-            self.known += 0 if known is None else int(known.sum())
-            if weights is not None:
-                self.weight_sums = weights.sum(axis=0) + (0 if self.weight_sums is None else self.weight_sums)
-        return evidence, outcomes
-
-    def read_list(self, again: bool = False) -> "Tally":
-        """A pass that only counts."""
-        for _ in self._job.people.map(self.count, self._job.matcher.columns, again=again):
-            pass
-        return self
 
 
 class Scorer:
@@ -68,19 +30,24 @@ class Scorer:
     ) -> None:
         self._model, self._explain, self._interval = job.model, explain, interval
         self._threshold = job.settings.threshold
-        self.tally = tally or Tally(job)
-        self.warnings: list[str] = []
+        self.tally = job.tally() if tally is None else tally
         if interval is not None:
             from probjoin_cli.scoring.uncertainty import Uncertainty
 
             self._uncertainty = Uncertainty(job.model)
-            self._check_interval(interval)
+            check_level(interval, "interval")
+            if len(self._uncertainty.exact_tables) == len(job.model.tables):
+                raise DataError(
+                    (Option("interval"), " needs counts or margins of error, and no table has either")
+                )
+            job.warnings += self._uncertainty.warnings
         nobody = job.model.lookup(np.empty((len(job.model.tables), 0), np.intp))
         self.empty = {
             (job.settings.prefix or "") + name: each for name, each in self._columns(nobody, None).items()
         }
         """The columns of a list of nobody, which show their types."""
         self.names = list(self.empty)
+        refuse_clashes(job.people.header, self.names, job.people.name)
 
     def __call__(self, batch: Batch) -> list[Appended]:
         return list(self._columns(*self.tally.count(batch)).values())
@@ -119,13 +86,6 @@ class Scorer:
     def _by_class(self, stem: str, values: Floats) -> dict[str, Appended]:
         return {name: Numbers(values[:, k]) for k, name in enumerate(self._model.column_names(stem))}
 
-    def _check_interval(self, level: float) -> None:
-        check_level(level, "--interval")
-        exact = self._uncertainty.exact_tables
-        if len(exact) == len(self._model.tables):
-            raise DataError("--interval needs counts or margins of error, and no table has either")
-        self.warnings = exact_table_warnings(exact)
-
 
 def predictions(scores: Floats, threshold: float | None) -> Ints:
     """For yes/no: 1 where the score is above the threshold."""
@@ -143,9 +103,4 @@ def with_known(scores: Floats, outcomes: Ints | None) -> Floats:
 
 def check_level(level: float, option: str) -> None:
     if not 0 < level < 1:
-        raise UsageError(f"{option} must lie between 0 and 1, such as 0.9, not {level:g}")
-
-
-def exact_table_warnings(names: list[str]) -> list[str]:
-    reason = "no counts or margins of error, so the bounds leave out any error in"
-    return [f"{reason} the rates of {', '.join(names)}"] if names else []
+        raise UsageError((Option(option), f" must lie between 0 and 1, such as 0.9, not {level:g}"))

@@ -12,6 +12,9 @@ import numpy as np
 
 from probjoin_cli.core.arrays import Floats, Ints
 from probjoin_cli.core.probability import FLOOR, covariance, log_odds, normalise, shifted
+from probjoin_cli.errors import (
+    Assumption,
+)
 from probjoin_cli.evidence.lookup import Evidence
 from probjoin_cli.evidence.margins import people_in_cells
 from probjoin_cli.evidence.prepare import Prepared
@@ -54,9 +57,11 @@ class Uncertainty:
         self._model = model
         self.exact_tables = [each.table.name for each in model.prepared if each.worth is None]
         """Tables with neither counts nor margins of error, which are taken at their word."""
-        self._level_error = np.zeros(len(model.shown_classes))
-        if model.level_error is not None and model.shift is None:
-            self._level_error = model.level_error[: len(model.shown_classes)]
+        left_out = "no counts or margins of error, so the bounds leave out any error in the rates of "
+        self.warnings = [Assumption(left_out + ", ".join(self.exact_tables))] if self.exact_tables else []
+        self._base_rate_error = np.zeros(len(model.shown_classes))
+        if model.base_rate_error is not None and model.shift is None:
+            self._base_rate_error = model.base_rate_error[: len(model.shown_classes)]
         self._sources = [
             self._table(t, each) for t, each in enumerate(model.prepared) if each.worth is not None
         ]
@@ -93,7 +98,7 @@ class Uncertainty:
         for each in self.exposures(evidence, scores):
             variances += (each.own**2).sum(axis=2)
             variances += self.base_correction(each.source, each.slopes, each.through_base)
-        variances += (self._level_error * means * (1 - means)) ** 2
+        variances += (self._base_rate_error * means * (1 - means)) ** 2
         low, high = _beta_bounds(np.clip(means, 1e-9, 1 - 1e-9), np.maximum(variances, 1e-30), level)
         return np.minimum(low, means), np.maximum(high, means)
 
@@ -114,7 +119,7 @@ class Uncertainty:
             else np.average(means, 0, people + FLOOR)
         )
         reach = (log_odds(means) - log_odds(centre)) * (len(set(model.lookup.overlap.voices)) > 1)
-        return chance**2 * (_GROUP_ERROR**2 * others + (_REACH_ERROR * reach) ** 2 + self._level_error**2)
+        return chance**2 * (_GROUP_ERROR**2 * others + (_REACH_ERROR * reach) ** 2 + self._base_rate_error**2)
 
     def _table(self, index: int, prepared: Prepared) -> _Source:
         table, worth = prepared.table, prepared.worth

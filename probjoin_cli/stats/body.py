@@ -9,20 +9,29 @@ import numpy as np
 from probjoin_cli.core.arrays import Ints
 from probjoin_cli.core.numerals import is_number
 from probjoin_cli.errors import DataError
+from probjoin_cli.io.column import Column
 from probjoin_cli.io.csv.batch import CsvBatch
 from probjoin_cli.io.csv.blocks import Block
 from probjoin_cli.io.csv.dialect import Dialect, Expected
 from probjoin_cli.io.interning import Interner, Interners
+from probjoin_cli.io.opening import is_parquet
+from probjoin_cli.io.people import People
 from probjoin_cli.io.streams import Source
-from probjoin_cli.stats.header import find_header, is_note
+from probjoin_cli.stats.header import Header, find_header, is_note
 from probjoin_cli.stats.records import Record, read_records, records_of
-from probjoin_cli.stats.sheet import MOST_FIELDS, MOST_ROWS, Sheet, Texts
+from probjoin_cli.stats.sheet import MOST_FIELDS, MOST_ROWS, Sheet
 from probjoin_cli.stats.spec import Spec
 
 _MANY_ROWS = 1000
 
 
-def read_sheet(source: Source, spec: Spec, expected: Expected) -> Sheet:
+def read_sheet(source: Source | People, spec: Spec, expected: Expected) -> Sheet:
+    if isinstance(source, Source) and is_parquet(source):
+        from probjoin_cli.io.arrow.parquet import parquet_people
+
+        source = parquet_people(source, lambda share: None)
+    if isinstance(source, People):
+        return _from_columns(source, spec)
     delimiter, head, blocks = read_records(source, spec, expected)
     header = find_header(head, spec.header_row, expected, source.name)
     body = _Body([row for line, row in head if line in header.lines], len(header.texts), source.name)
@@ -38,8 +47,25 @@ def read_sheet(source: Source, spec: Spec, expected: Expected) -> Sheet:
         notes.append(" ".join(texts))
         end -= 1
     if not end:
-        raise DataError(f"{source.name}: there are no rows under the header")
+        raise DataError.at(source.name, "there are no rows under the header")
     return Sheet(source.name, delimiter, header, columns, lines, "\n".join(notes)).only(slice(end))
+
+
+def _from_columns(table: People, spec: Spec) -> Sheet:
+    """A frame or a Parquet file has no titles or notes, and its header is known. That counts as line 1."""
+    if spec.header_row not in (None, 1):
+        raise DataError.at(table.name, "header_row is for text files and workbooks", "leave it out")
+    body = _Body([], len(table.header), table.name)
+    places = range(len(table.header))
+    for columns in table.map(lambda batch: [batch.column(place) for place in places], places):
+        body.add_columns(columns, body.rows + 2)
+    if not body.rows:
+        raise DataError.at(table.name, "there are no rows under the header")
+    header = Header([1], [(" ".join(name.split()),) if name.strip() else () for name in table.header])
+    sheet = Sheet(
+        table.name, ",", header, [column.whole() for column in body.columns], np.concatenate(body.lines), ""
+    )
+    return sheet.only(np.any([column.codes > 0 for column in sheet.columns], axis=0))
 
 
 class _Column:
@@ -50,8 +76,8 @@ class _Column:
     def number(self, texts: Sequence[str]) -> Ints:
         return np.fromiter(map(self._numbers.__getitem__, map(str.strip, texts)), np.int32, len(texts))
 
-    def whole(self) -> Texts:
-        return Texts(np.concatenate(self.parts), list(self._numbers))
+    def whole(self) -> Column:
+        return Column.of(np.concatenate(self.parts), list(self._numbers))
 
 
 class _Body:
@@ -59,7 +85,7 @@ class _Body:
         self._header_rows, self._width, self._file = header_rows, width, file
         self._after_note = False
         self._interners: Interners = defaultdict(Interner)
-        self._rows = 0
+        self.rows = 0
         self.columns = [_Column() for _ in range(width)]
         self.lines: list[Ints] = []
         self.notes: list[str] = []
@@ -82,10 +108,13 @@ class _Body:
             return False
         if len(batch) != block.lines or batch.column(0).translate(self._might_not_be_data).any():
             return False
-        self._add_lines(block.first_line + np.arange(len(batch)))
-        for place, column in enumerate(self.columns):
-            column.parts.append(batch.column(place).translate(column.number))
+        self.add_columns([batch.column(place) for place in range(self._width)], block.first_line)
         return True
+
+    def add_columns(self, parts: Sequence[Column], first_line: int) -> None:
+        self._add_lines(first_line + np.arange(len(parts[0].codes) if parts else 0))
+        for column, part in zip(self.columns, parts, strict=True):
+            column.parts.append(part.translate(column.number))
 
     def _might_not_be_data(self, first_cells: list[str]) -> Ints:
         suspects = {
@@ -96,10 +125,10 @@ class _Body:
 
     def _add_lines(self, lines: Ints) -> None:
         self.lines.append(lines)
-        self._rows += len(lines)
-        if self._rows > MOST_ROWS or self._rows * self._width > MOST_FIELDS:
-            raise DataError(
-                f"{self._file}: the limit for a stats file is {MOST_ROWS:,} rows and {MOST_FIELDS:,} fields"
+        self.rows += len(lines)
+        if self.rows > MOST_ROWS or self.rows * self._width > MOST_FIELDS:
+            raise DataError.at(
+                self._file, f"the limit for a stats file is {MOST_ROWS:,} rows and {MOST_FIELDS:,} fields"
             )
 
     def _is_data(self, line: int, row: list[str]) -> bool:
@@ -114,9 +143,10 @@ class _Body:
         if self._after_note:
             self.notes.append(" ".join(row))
         elif too_wide:
-            raise DataError(
-                f"{self._file}:{line}: this row has {len(row)} fields and the header has {self._width}; "
-                "put quotes around a field that holds the delimiter, such as a decimal comma"
+            raise DataError.at(
+                f"{self._file}:{line}",
+                f"this row has {len(row)} fields and the header has {self._width}",
+                "put quotes around a field that holds the delimiter, such as a decimal comma",
             )
         return not self._after_note
 

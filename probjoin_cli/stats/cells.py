@@ -10,10 +10,13 @@ import numpy as np
 
 from probjoin_cli.core.arrays import Bools, Ints
 from probjoin_cli.core.tables import Table
-from probjoin_cli.errors import DataError
+from probjoin_cli.errors import (
+    DataError,
+    Option,
+)
 from probjoin_cli.matching.kinds import KINDS, kind_of
 from probjoin_cli.matching.kinds.label import Kind
-from probjoin_cli.matching.kinds.places import NESTING, is_nation
+from probjoin_cli.matching.kinds.places import is_nation
 from probjoin_cli.matching.names import key_name
 from probjoin_cli.stats.header import SECTION
 from probjoin_cli.stats.sheet import Sheet
@@ -49,7 +52,9 @@ class CellMaker:
         self._others = [c for c in range(len(sheet.columns)) if c not in measured and c not in keys.values()]
         self._left_out: list[str] = []
         self._pooled_over: list[str] = []
-        self._levels, codes = zip(*(self._read_key(key, column) for key, column in keys.items()), strict=True)
+        self._key_labels, codes = zip(
+            *(self._read_key(key, column) for key, column in keys.items()), strict=True
+        )
         self._codes = np.stack(codes, axis=1)
 
     def make(self, blank: Table, withheld: Withheld | None) -> Cells:
@@ -58,7 +63,7 @@ class CellMaker:
         usable = (self._codes != _LEFT_OUT).all(axis=1)
         is_cell = (self._codes >= 0).all(axis=1)
         if not (is_cell & rated).any():
-            raise DataError(f"{self._sheet.file}: no row has both a key and a rate")
+            raise DataError.at(self._sheet.file, "no row has both a key and a rate")
         rows = np.flatnonzero(is_cell)
         table = self._table(blank, rows, list(range(len(self._keys))))
         margins = []
@@ -108,37 +113,38 @@ class CellMaker:
         for row in totals[(self._codes[totals] < 0).all(axis=1)]:
             total = self._values.rates[row, 0]
             if total > 1.02 * rates.max() and len(rates) > 1 and abs(total - rates.sum()) <= 0.005 * total:
-                raise DataError(
-                    f"{self._sheet.where(row)}: this Total is the sum of the rates above it, not an overall rate. "
-                    "If the column is each group's share of the people, it holds no rates; otherwise remove the row"
+                raise DataError.at(
+                    self._sheet.where(row),
+                    "this Total is the sum of the rates above it, not an overall rate. "
+                    "If the column is each group's share of the people, it holds no rates; otherwise remove the row",
                 )
 
     def _read_key(self, key: str, column: int) -> tuple[list[str], Ints]:
-        """The key's levels, and each row's place among them."""
+        """The key's labels, and each row's place among them."""
         kind = kind_of(key)
         texts, places = self._sheet.columns[column].present()
-        labels, marks = texts.copy(), np.zeros(len(texts), int)
+        spelled, marks = texts.copy(), np.zeros(len(texts), int)
         for place in kind.unusual(texts):
-            labels[place] = kind.level(texts[place])
-            marks[place] = _TOTAL if kind.is_total(texts[place]) else 0 if labels[place] else _LEFT_OUT
+            spelled[place] = kind.table_label(texts[place])
+            marks[place] = _TOTAL if kind.is_total(texts[place]) else 0 if spelled[place] else _LEFT_OUT
         if key_name(self._sheet.header.title(column)) != key:
-            marks[_foreign(kind, labels) & (marks == 0)] = _LEFT_OUT
-        order = sorted(np.flatnonzero(marks == 0).tolist(), key=labels.__getitem__)
-        ranked = [labels[place] for place in order]
+            marks[_foreign(kind, spelled) & (marks == 0)] = _LEFT_OUT
+        order = sorted(np.flatnonzero(marks == 0).tolist(), key=spelled.__getitem__)
+        ranked = [spelled[place] for place in order]
         is_new = list(map(ne, ranked, ["", *ranked]))
         marks[order] = np.cumsum(is_new) - 1
-        levels, codes = list(compress(ranked, is_new)), marks[places]
+        labels, codes = list(compress(ranked, is_new)), marks[places]
         # Some publishers leave a Total's key blank and say Total in another column.
         rows = np.flatnonzero(self._sheet.columns[column].codes == 0)
         for other in range(len(self._sheet.columns)) if len(rows) else ():
             codes[
                 rows[self._sheet.columns[other][rows].each(Kind().is_total) & (other != self._section())]
             ] = _TOTAL
-        if key in NESTING:
+        if kind.is_place:
             codes[self._nation_rows()] = _TOTAL
         out = np.flatnonzero((codes == _LEFT_OUT) & ~np.isnan(self._values.rates[:, 0]))
         self._left_out += [text or "(blank)" for text in self._sheet.columns[column][out].present()[0]]
-        return levels, codes
+        return labels, codes
 
     def _section(self) -> int | None:
         return next((c for c, texts in enumerate(self._sheet.header.texts) if texts == (SECTION,)), None)
@@ -161,20 +167,17 @@ class CellMaker:
         if len(first) < len(rows):
             rows = self._without_repeats(rows, groups, first)
             groups, first = _groups(self._codes[rows][:, places])
-        values = self._values[rows[first]] if len(first) == len(rows) else _pooled(self._values[rows], groups)
-        used = [np.unique(self._codes[rows[first], place], return_inverse=True) for place in places]
-        return replace(
+        values = self._values[rows]
+        table = replace(
             blank,
             keys=tuple(list(self._keys)[place] for place in places),
-            levels=tuple(
-                tuple(map(self._levels[place].__getitem__, codes.tolist()))
-                for place, (codes, _) in zip(places, used, strict=True)
-            ),
-            cells=np.array([cells for _, cells in used], np.intp).reshape(len(places), len(first)).T,
+            labels=tuple(tuple(self._key_labels[place]) for place in places),
+            cells=self._codes[rows][:, places],
             rates=values.rates,
             counts=values.counts,
             sizes=values.sizes,
         )
+        return table.only(first) if len(first) == len(rows) else table.pooled(groups, first, values.counts)
 
     def _without_repeats(self, rows: Ints, groups: Ints, first: Ints) -> Ints:
         """Of rows with the same key: their Total if there is one, else all of them if they may be added up."""
@@ -198,10 +201,8 @@ class CellMaker:
         codes = [sheet.columns[column].codes[rows] for column in splitters]
         finest, _ = _groups(np.stack([groups, *codes], axis=1))
         twins = np.bincount(finest)[finest] > 1
-        suspects = twins if twins.any() else repeated
-        pair = rows[
-            (finest if twins.any() else groups) == (finest if twins.any() else groups)[suspects.argmax()]
-        ][:2]
+        alike, suspects = (finest, twins) if twins.any() else (groups, repeated)
+        pair = rows[alike == alike[suspects.argmax()]][:2]
         varying = [
             c
             for c, each in zip(splitters, codes, strict=True)
@@ -245,20 +246,20 @@ class CellMaker:
         )
         differing = [c for c in splitters if sheet.columns[c].codes[one] != sheet.columns[c].codes[other]]
         if not differing:
-            return DataError(
-                f"{sheet.file}:{sheet.lines[other]}: {problem}; remove one, or add the key they differ in"
+            return DataError.at(
+                f"{sheet.file}:{sheet.lines[other]}",
+                f"{problem}",
+                "remove one, or add the key they differ in",
             )
         name, key = sheet.header.name(differing[0]), key_name(sheet.header.title(differing[0]))
+        titles = ", ".join(sheet.header.title(column) or str(column + 1) for column in differing[:6])
         problem += (
-            f", and differ in {', '.join(sheet.header.title(c) or str(c + 1) for c in differing[:6])}. "
-        )
-        problem += (
-            f"Keep the rows of one value, or if the people have it make it a key (--column {key}=COLUMN)"
+            f", and differ in {titles}. Keep the rows of one value, or if the people have it make it a key ("
         )
         kept = replace(
             self._spec, where={**(self._spec.where or {}), str(name): sheet.columns[differing[0]].text(one)}
         )
-        return refusal(sheet.file, problem, kept)
+        return refusal(sheet.file, (problem, Option("columns", {key: ...}), ")"), kept)
 
 
 def _foreign(kind: Kind, labels: Sequence[str]) -> Bools:
@@ -273,11 +274,3 @@ def _groups(codes: Ints) -> tuple[Ints, Ints]:
     for column in codes.T:
         _, first, groups = np.unique(groups << 31 | column, return_index=True, return_inverse=True)
     return groups, first
-
-
-def _pooled(values: Values, groups: Ints) -> Values:
-    assert values.counts is not None and values.sizes is not None
-    counts = np.bincount(groups, values.counts)
-    shares = values.counts / counts[groups]
-    rates = np.stack([np.bincount(groups, shares * each) for each in values.rates.T], axis=1)
-    return Values(rates, counts, 1 / np.bincount(groups, shares**2 / values.sizes))

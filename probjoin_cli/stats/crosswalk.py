@@ -28,24 +28,21 @@ def with_crosswalk(table: Table, spec: Spec, folder: Path) -> tuple[Table, Spec]
         entries = entries | _direction(sheet, spec, table) | entries
     start, end = (sheet.place(entries[entry], f"crosswalk.{entry}") for entry in ("from", "to"))
     theirs, ours = (key_name(sheet.header.title(column)) for column in (start, end))
-    keys = (
-        [key_name(str(entries["key"]))]
-        if "key" in entries
-        else [theirs, ours, *table.keys[: len(table.keys) == 1]]
-    )
+    only_key = table.keys if len(table.keys) == 1 else ()
+    keys = [key_name(str(entries["key"]))] if "key" in entries else [theirs, ours, *only_key]
     if (key := next((key for key in keys if key in table.keys), None)) is None:
-        raise DataError(
-            f"{spec.file}: say which key the crosswalk is for, with key = one of {', '.join(table.keys)}"
+        raise DataError.at(
+            spec.file, f"say which key the crosswalk is for, with key = one of {', '.join(table.keys)}"
         )
 
     # From ZIP codes to counties, people are matched by ZIP, and a ZIP must not match the county of the same digits.
     changes_kind = theirs != ours and is_key_name(theirs) and is_key_name(ours)
     person_key = theirs if changes_kind else key
     if person_key != key and person_key in table.keys:
-        raise DataError(
-            f"{spec.file}: the crosswalk starts from {person_key}, which is already a key of the table"
+        raise DataError.at(
+            spec.file, f"the crosswalk starts from {person_key}, which is already a key of the table"
         )
-    mark = f"{ours} " * changes_kind
+    mark = f"{ours} " if changes_kind else ""
     links = _links(sheet, start, end, entries.get("weight"), person_key, key)
     aliases = {person_key: {label: mark + target for label, target in links.items()}}
     return replace(_renamed(table, key, person_key, mark), aliases=aliases), replace(spec, crosswalk=entries)
@@ -69,7 +66,7 @@ def _direction(sheet: Sheet, spec: Spec, table: Table) -> dict[str, Any]:
 
 def _links(sheet: Sheet, start: int, end: int, weight: Any, person_key: str, key: str) -> Mapping[str, str]:
     labels = sheet.columns[start].each(kind_of(person_key).standardise, object)
-    targets = sheet.columns[end].each(kind_of(key).level, object)
+    targets = sheet.columns[end].each(kind_of(key).table_label, object)
     order = np.arange(len(labels))
     if weight is not None:
         weights = sheet.columns[sheet.place(weight, "crosswalk.weight")].each(read_number, float)
@@ -79,9 +76,10 @@ def _links(sheet: Sheet, start: int, end: int, weight: Any, person_key: str, key
         if labels[row] and targets[row]:
             first = rows.setdefault(labels[row], row)
             if targets[first] != targets[row] and weight is None:
-                raise DataError(
-                    f"{sheet.file}: lines {sheet.lines[first]} and {sheet.lines[row]} lead from {labels[row]} to "
-                    'different places; to follow the larger share, name its column with weight = "..."'
+                raise DataError.at(
+                    sheet.file,
+                    f"lines {sheet.lines[first]} and {sheet.lines[row]} lead from {labels[row]} to "
+                    'different places; to follow the larger share, name its column with weight = "..."',
                 )
     return {label: targets[row] for label, row in rows.items()}
 
@@ -90,9 +88,9 @@ def _renamed(table: Table, key: str, new_key: str, mark: str) -> Table:
     return replace(
         table,
         keys=tuple(new_key if each == key else each for each in table.keys),
-        levels=tuple(
-            tuple(mark + level for level in levels) if each == key else levels
-            for each, levels in zip(table.keys, table.levels, strict=True)
+        labels=tuple(
+            tuple(mark + label for label in labels) if each == key else labels
+            for each, labels in zip(table.keys, table.labels, strict=True)
         ),
         margins=tuple(_renamed(margin, key, new_key, mark) for margin in table.margins),
     )

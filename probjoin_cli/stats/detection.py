@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from probjoin_cli.core.numerals import read_numbers
-from probjoin_cli.errors import DataError
+from probjoin_cli.errors import DataError, first_few
 from probjoin_cli.io.csv.dialect import Expected
-from probjoin_cli.matching.kinds import KINDS, kind_of
-from probjoin_cli.matching.kinds.places import NESTING
+from probjoin_cli.matching.kinds import KINDS, kind_of, places_among
 from probjoin_cli.matching.names import is_key_name, key_name, squashed
 from probjoin_cli.stats.header import SECTION
 from probjoin_cli.stats.sheet import Sheet
@@ -141,7 +140,7 @@ class Detector:
         """The entries to suggest if these columns are headed by sexes or ages."""
         for key in ("sex", "age"):
             kind = kind_of(key)
-            labels = {column: kind.level(self._header.texts[column][-1]) for column in columns}
+            labels = {column: kind.table_label(self._header.texts[column][-1]) for column in columns}
             if (
                 len(found := [c for c, label in labels.items() if len(label) > 1 and kind.recognises(label)])
                 > 1
@@ -168,7 +167,7 @@ class Detector:
             examples.append(replace(spec, classes={str(each): each for each in names}))
         elif len(numeric) == 2 and not examples[0].across:
             examples.append(replace(spec, numerator=names[0], denominator=names[1]))
-        shown = ", ".join(map(toml_value, names)) + f" and {len(numeric) - 30} more" * (len(numeric) > 30)
+        shown = first_few([toml_value(name(column)) for column in numeric[:31]], 30)
         return refusal(self._sheet.file, f"several columns could be the rate: {shown}", *examples)
 
     def _classes(self, classes: Sequence[str]) -> dict[str, Any]:
@@ -236,7 +235,7 @@ class Detector:
 
     def _without_descriptions(self, keys: dict[str, int]) -> dict[str, int]:
         """A ZIP code's name, city and state only describe it. As keys they would cost matches."""
-        places = [key for key in NESTING if key in keys]
+        places = places_among(keys)
         extra = _DESCRIPTIVE | (_LOCALITIES if places else frozenset())
         # A county's name or short code recurs in other states, whose people must not match it.
         counties = self._sheet.columns[keys["county"]].some() if places[:1] == ["county"] else []
@@ -271,5 +270,5 @@ class Detector:
         rows = np.zeros(len(self._sheet.lines), np.int64)
         for column in columns:
             texts = self._sheet.columns[column]
-            rows = np.unique(rows * len(texts.distinct) + texts.codes, return_inverse=True)[1]
+            rows = np.unique(rows * len(texts.texts) + texts.codes, return_inverse=True)[1]
         return bool(rows.max() + 1 == len(rows))

@@ -3,20 +3,28 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
 from probjoin_cli.core.tables import YES_NO, Table
-from probjoin_cli.errors import DataError
+from probjoin_cli.errors import (
+    Assumption,
+    DataError,
+    Problem,
+    UsageError,
+)
 from probjoin_cli.io.opening import PARQUET
-from probjoin_cli.io.streams import Source, open_source, read_text
+from probjoin_cli.io.people import People
+from probjoin_cli.io.streams import open_source, read_text
 from probjoin_cli.io.workbook import WORKBOOKS
+from probjoin_cli.options import Settings
+from probjoin_cli.stats.config import Config, as_entries, read_config
 from probjoin_cli.stats.detection import HasKey
 from probjoin_cli.stats.reading import Reading, read_table
-from probjoin_cli.stats.spec import Config, Spec, read_config
+from probjoin_cli.stats.spec import ENTRIES, Spec
 
 CONFIG = "probjoin.toml"
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".psv", ".tab", ".dat", *WORKBOOKS, *PARQUET)
@@ -27,9 +35,9 @@ _NEVER_A_TABLE = re.compile(
 
 @dataclass(frozen=True)
 class Given:
-    """A table that is in memory, as CSV."""
+    """A table that is in memory."""
 
-    text: bytes
+    columns: People
     spec: Spec
 
 
@@ -39,7 +47,7 @@ Sources = Sequence[str | Given]
 @dataclass
 class Stats:
     readings: list[Reading] = field(default_factory=list)
-    problems: list[str] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
     ignored: list[str] = field(default_factory=list)
 
     @property
@@ -47,63 +55,60 @@ class Stats:
         return tuple(reading.table for reading in self.readings)
 
     @property
-    def warnings(self) -> list[str]:
+    def warnings(self) -> list[Assumption]:
         return [warning for reading in self.readings for warning in reading.warnings]
 
+    @contextmanager
+    def noting_problems(self, path: str | None = None) -> Iterator[None]:
+        """How a table's file is read is said in its spec, and not by the options of the same names."""
+        try:
+            yield
+        except UsageError as error:
+            self.problems += [as_entries(problem, ENTRIES) for problem in error.but(place=path).problems]
+        except DataError as error:
+            self.problems += [as_entries(problem, ENTRIES) for problem in error.problems]
+        except OSError as error:
+            self.problems.append(Problem(str(error.strerror), place=str(error.filename or path)))
 
-def read_defaults(sources: Sources) -> dict[str, Any]:
+
+def read_defaults(sources: Sources) -> Settings:
     """The top-level entries of each probjoin.toml."""
     defaults: dict[str, Any] = {}
     for path in dict.fromkeys(_config_path(Path(source)) for source in sources if isinstance(source, str)):
-        for name, value in _config(path).defaults.items():
-            if defaults.setdefault(name, value) != value:
-                raise DataError(
-                    f"{path}: {name} differs from that in another --stats folder; keep one of them"
-                )
-    return defaults
+        for name, value in vars(_config(path).defaults).items():
+            if value is not None and defaults.setdefault(name, value) != value:
+                raise DataError.at(path, f"{name} differs from that in another folder", "keep one of them")
+    return Settings(**defaults)
 
 
 def read_stats(sources: Sources, has_key: HasKey | None, classes: Sequence[str] | None) -> Stats:
-    stats = survey_stats(sources, has_key, classes)
-    if stats.problems:
-        raise DataError("\n".join(stats.problems))
-    return stats
-
-
-def survey_stats(sources: Sources, has_key: HasKey | None, classes: Sequence[str] | None) -> Stats:
     """Every table that can be read, sorted by name, and what is wrong with the others."""
     stats = Stats()
-    jobs: list[tuple[Path, Spec, bytes | None]] = []
+    found: list[tuple[Path, Spec, People | None]] = []
     for source in dict.fromkeys(sources) if all(isinstance(each, str) for each in sources) else sources:
-        try:
+        with stats.noting_problems():
             if isinstance(source, Given):
-                jobs.append((Path(), source.spec, source.text))
+                found.append((Path(), source.spec, source.columns))
             else:
-                jobs += [(folder, spec, None) for folder, spec in _specs(Path(source), stats.ignored)]
-        except DataError as error:
-            stats.problems.append(str(error))
+                found += [(folder, spec, None) for folder, spec in _specs(Path(source), stats.ignored)]
     described = next(
-        ([*spec.classes, *filter(None, [spec.remainder])] for _, spec, _ in jobs if spec.classes), []
+        ([*spec.classes, *filter(None, [spec.remainder])] for _, spec, _ in found if spec.classes), []
     )
-    for folder, spec, text in jobs:
-        try:
-            path = str(folder / spec.file)
-            with open_source(path) if text is None else closing(Source.of(text, path)) as file:
-                stats.readings.append(read_table(file, spec, folder, has_key, classes or described))
-        except DataError as error:
-            stats.problems.append(str(error).replace("--encoding", 'encoding = "..." in probjoin.toml'))
-        except OSError as error:
-            stats.problems.append(f"{error.filename or spec.file}: {error.strerror}")
+    for folder, spec, columns in found:
+        path = str(folder / spec.file)
+        with (
+            stats.noting_problems(path),
+            open_source(path) if columns is None else nullcontext(columns) as table,
+        ):
+            stats.readings.append(read_table(table, spec, folder, has_key, classes or described))
     readings = sorted(_named(stats.readings), key=lambda reading: reading.table.name)
     order = tuple(classes or described) or max(
         (each.table.classes for each in readings), key=len, default=YES_NO
     )
     stats.readings = []
     for reading in readings:
-        try:
+        with stats.noting_problems():
             stats.readings.append(replace(reading, table=_in_order(reading.table, order)))
-        except DataError as error:
-            stats.problems.append(str(error))
     return stats
 
 
@@ -117,7 +122,7 @@ def _config(path: Path) -> Config:
 
 def _specs(path: Path, ignored: list[str]) -> Iterator[tuple[Path, Spec]]:
     if not path.exists():
-        raise DataError(f"{path}: there is no such folder or file")
+        raise DataError.at(path, "there is no such folder or file")
     config_path = _config_path(path)
     config, folder = _config(config_path), config_path.parent
     specs = list(config.specs)
@@ -141,8 +146,8 @@ def _specs(path: Path, ignored: list[str]) -> Iterator[tuple[Path, Spec]]:
             elif not file.name.startswith("."):
                 ignored.append(str(file))
     if not specs:
-        raise DataError(
-            f"{path}: there are no tables here; their names end in .csv, .tsv, .txt, .xlsx or .parquet"
+        raise DataError.at(
+            path, "there are no tables here; their names end in .csv, .tsv, .txt, .xlsx or .parquet"
         )
     return ((folder, spec) for spec in specs)
 
@@ -180,8 +185,8 @@ def _in_order(table: Table, classes: tuple[str, ...]) -> Table:
     if sorted(own) != sorted(wanted):
         has = "one rate" if table.classes == YES_NO else f"the classes {', '.join(table.classes)}"
         raise DataError(
-            f"{table.file} has {has}, and every table must have the classes {', '.join(classes)}; "
-            'give its columns those names with classes = { name = "column", ... }'
+            f"{table.file} has {has}, and every table must have the classes {', '.join(classes)}",
+            'give its columns those names with classes = { name = "column", ... }',
         )
     rates = table.rates[:, [own.index(name) for name in wanted]]
     return replace(

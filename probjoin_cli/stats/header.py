@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from probjoin_cli.core.numerals import is_number, read_number
 from probjoin_cli.errors import DataError
-from probjoin_cli.io.csv.dialect import MOST_COLUMNS, Expected
+from probjoin_cli.io.csv.dialect import MOST_COLUMNS, Expected, header_place
 from probjoin_cli.matching.names import key_name, squashed
 from probjoin_cli.stats.records import Record
 from probjoin_cli.stats.spec import ColumnName
@@ -64,17 +64,17 @@ def find_header(
 ) -> Header:
     records = [(line, row) for line, row in head if any(map(str.strip, row))]
     if not records:
-        raise DataError(f"{file}: the file is empty")
+        raise DataError.at(file, "the file is empty")
     if (widest := max(len(row) for _, row in records)) > MOST_COLUMNS:
-        raise DataError(f"{file}: there are {widest:,} columns, and the limit is {MOST_COLUMNS:,}")
+        raise DataError.at(file, f"there are {widest:,} columns, and the limit is {MOST_COLUMNS:,}")
     if given is None:
         chosen = _detect(records, expected, file)
     else:
         wanted = [given] if isinstance(given, int) else given
         chosen = [record for record in records if record[0] in wanted]
         if len(chosen) < len(set(wanted)):
-            raise DataError(
-                f"{file}: header_row = {given}, but no row with text starts on that line, near the top"
+            raise DataError.at(
+                file, f"header_row = {given}, but no row with text starts on that line, near the top"
             )
     rows = [[" ".join(text.split()) for text in row] for _, row in chosen]
     width = max(map(len, rows))
@@ -89,23 +89,19 @@ def find_header(
 
 
 def _detect(records: Sequence[Record], expected: Expected, file: str) -> list[Record]:
-    def merit(place: int) -> tuple[int, int]:
-        filled = _filled(records[place][1])
-        return sum(map(expected, filled[:500])), len(filled)
+    def could_be(row: list[str]) -> bool:
+        """A row of years can head a table, but it must show a name: otherwise it is data."""
+        filled = _filled(row)
+        return len(filled) > 1 and _is_words(row, years=any(map(expected, filled[:500])))
 
-    worded = [
-        place
-        for place, (_, row) in enumerate(records[:100])
-        if _is_words(row, years=True) and len(_filled(row)) > 1
-    ]
-    # A row of years can head a table, but it must show a name: otherwise it is data.
-    worded = [place for place in worded if _is_words(records[place][1]) or merit(place)[0]]
-    if not worded:
-        raise DataError(
-            f"{file}: no header with a key and a rate was found. If there is one, give its line as header_row; "
-            "if this file is not a table, move it, or list it under ignore in probjoin.toml"
+    spans = [(row, line, line + 1 + sum(text.count("\n") for text in row)) for line, row in records]
+    if (first := header_place(spans, expected, could_be)) is None:
+        raise DataError.at(
+            file,
+            "no header with a key and a rate was found. If there is one, give its line as header_row; "
+            "if this file is not a table, move it, or list it under ignore in probjoin.toml",
         )
-    first = last = max(worded, key=merit)
+    last = first
     body = [row for _, row in records[last + 1 :]]
     while (
         last + 1 < len(records) and last - first < 2 and _continues(records[last + 1][1], body[:30], expected)

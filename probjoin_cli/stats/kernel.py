@@ -26,9 +26,9 @@ def smoothed(
     """The table, the spec with its bandwidths, and how many units lack a key or a rate."""
     from probjoin_cli.kde.smoothing import smooth_rates
 
-    if labels := [key for key in keys if key in KINDS and key != "age"]:
-        raise DataError(
-            f"{sheet.file}: kernel matching needs keys that are quantities, and {labels[0]} is a label"
+    if named := [key for key in keys if key in KINDS and key != "age"]:
+        raise DataError.at(
+            sheet.file, f"kernel matching needs keys that are quantities, and {named[0]} is a label"
         )
     decimal = spec.decimal or decimal_of(sheet, list(keys.values()))
     points = np.empty((len(sheet.lines), len(keys)))
@@ -38,27 +38,27 @@ def smoothed(
             places
         ]
         if (wrong := points[:, place] == NOT_A_NUMBER).any():
-            raise DataError(f"{sheet.where(int(wrong.argmax()))}: kernel matching needs a number for {key}")
+            raise DataError.at(sheet.where(int(wrong.argmax())), f"kernel matching needs a number for {key}")
     usable = ~np.isnan(points).any(axis=1) & ~np.isnan(values.rates[:, 0])
     units = values[usable]
     given = {key_name(key): width for key, width in (spec.bandwidth or {}).items()}
     if given and set(given) != set(keys):
-        raise DataError(f"{sheet.file}: bandwidth must give a number for each key: {', '.join(keys)}")
+        raise DataError.at(sheet.file, f"bandwidth must give a number for each key: {', '.join(keys)}")
     try:
         grid = smooth_rates(
             points[usable], units.rates, units.sizes, [given[key] for key in keys] if given else None
         )
     except DataError as error:
-        raise DataError(f"{sheet.file}: {error}") from None
+        raise error.but(place=sheet.file) from None
 
-    levels = tuple(map(_band_labels, grid.edges))
+    labels = tuple(map(_band_labels, grid.edges))
     overall = np.average(units.rates, axis=0, weights=units.counts)[None, :]
     counts, sizes = (
         None if each is None else each.sum(keepdims=True) for each in (units.counts, units.sizes)
     )
     total = replace(blank, cells=np.empty((1, 0), np.intp), rates=overall, counts=counts, sizes=sizes)
     table = replace(
-        blank, keys=tuple(keys), levels=levels, cells=grid.cells, rates=grid.rates, sizes=grid.sizes
+        blank, keys=tuple(keys), labels=labels, cells=grid.cells, rates=grid.rates, sizes=grid.sizes
     )
     bandwidths = {key: float(width) for key, width in zip(keys, grid.bandwidths, strict=True)}
     return (

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from probjoin_cli.core.arrays import Bools, Ints
-from probjoin_cli.errors import DataError
+from probjoin_cli.errors import DataError, first_few
+from probjoin_cli.io.column import Column
 from probjoin_cli.matching.kinds import kind_of
 from probjoin_cli.matching.kinds.label import tidy
 from probjoin_cli.matching.names import is_key_name, key_name
 from probjoin_cli.stats.header import SECTION, Header
-from probjoin_cli.stats.sheet import Sheet, Texts
+from probjoin_cli.stats.sheet import Sheet
 from probjoin_cli.stats.spec import Spec, toml_value
 
 _LEAST_BLANK_SHARE = 0.3
@@ -33,7 +34,7 @@ def with_labels_completed(sheet: Sheet, spec: Spec) -> Sheet:
         others = [sheet.columns[other].codes[blank] > 0 for other in labels if other != column]
         repeats = (codes[1:] == codes[:-1]) & ~blank[1:]
         if not blank[0] and not repeats.any() and others and np.any(others, axis=0).all():
-            columns[column] = Texts(_carried_down(codes, ~blank), columns[column].distinct)
+            columns[column] = Column.of(_carried_down(codes, ~blank), columns[column].texts)
     return replace(sheet, columns=columns)
 
 
@@ -44,16 +45,16 @@ def kept_by_where(sheet: Sheet, spec: Spec) -> Sheet:
         for value in wanted if isinstance(wanted, list) else [wanted]:
             if not (found := _equal_to(column, value)).any():
                 there = sorted(filter(None, column.present()[0]))
-                shown = ", ".join(map(toml_value, there[:12])) + ", ..." * (len(there) > 12)
-                raise DataError(
-                    f"{sheet.file}: where: no row has {name} = {toml_value(value)}; there are {shown}"
+                shown = first_few([toml_value(text) for text in there[:13]], 12)
+                raise DataError.at(
+                    sheet.file, f"where: no row has {name} = {toml_value(value)}; there are {shown}"
                 )
             kept |= found
         sheet = sheet.only(kept)
     return sheet
 
 
-def _equal_to(column: Texts, value: Any) -> Bools:
+def _equal_to(column: Column, value: Any) -> Bools:
     label = tidy(str(value))
     if type(value) is int:
         return column.each(lambda text: text != "" and tidy(text).lstrip("0") == label.lstrip("0"))
@@ -72,21 +73,19 @@ def _with_sections(sheet: Sheet, spec: Spec) -> Sheet:
     if is_used and not headings.any():
         # A heading may carry its section's totals, and is then known by its label: Illinois, over its age groups.
         kind = kind_of(key or "")
-        headings = names.each(lambda text: kind.recognises(kind.level(text)) or kind.is_total(text))
+        headings = names.each(lambda text: kind.recognises(kind.table_label(text)) or kind.is_total(text))
         if headings.all() or not headings.any():
-            raise DataError(
-                f"{sheet.file}: the spec uses {SECTION!r}, but no row is the heading of a section"
+            raise DataError.at(
+                sheet.file, f"the spec uses {SECTION!r}, but no row is the heading of a section"
             )
-        columns[first] = Texts(
-            np.where(headings, len(names.distinct), names.codes), [*names.distinct, "Total"]
-        )
+        columns[first] = Column.of(np.where(headings, len(names.texts), names.codes), [*names.texts, "Total"])
         kept = np.ones_like(headings)
     elif not headings.any() or headings.all():
         return sheet
     else:
         kept = ~headings | (not is_used)
     header = Header(sheet.header.lines, [*sheet.header.texts, (SECTION,)])
-    columns.append(Texts(_carried_down(names.codes, headings), names.distinct))
+    columns.append(Column.of(_carried_down(names.codes, headings), names.texts))
     return replace(sheet, header=header, columns=columns).only(kept)
 
 

@@ -8,9 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from probjoin_cli.core.tables import YES_NO, Table
-from probjoin_cli.errors import DataError
+from probjoin_cli.errors import (
+    Assumption,
+    DataError,
+    Option,
+)
+from probjoin_cli.io.people import People
 from probjoin_cli.io.streams import Source
-from probjoin_cli.matching.kinds.places import NESTING
+from probjoin_cli.matching.kinds import kind_of, places_among
 from probjoin_cli.matching.names import key_name
 from probjoin_cli.stats.across import stacked
 from probjoin_cli.stats.body import read_sheet
@@ -32,17 +37,19 @@ class Reading:
     missing: list[str] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
     pooled_over: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[Assumption] = field(default_factory=list)
     suppressed_from: str | None = None
 
 
 def read_table(
-    source: Source, spec: Spec, folder: Path, has_key: HasKey | None, classes: Sequence[str]
+    source: Source | People, spec: Spec, folder: Path, has_key: HasKey | None, classes: Sequence[str]
 ) -> Reading:
     digest = hashlib.sha256()
-    for chunk in source.chunks(again=True):
+    for chunk in source.chunks(again=True) if isinstance(source, Source) else ():
         digest.update(chunk)
     sheet = read_sheet(source, spec, expected_names(spec, has_key, classes))
+    for column in () if isinstance(source, Source) else sheet.columns:
+        digest.update(repr(column.texts).encode() + column.codes.tobytes())
     sheet = kept_by_where(with_labels_completed(sheet, spec), spec)
     spec = Detector(sheet, spec, has_key).complete(classes)
     if sheet.header.lines != [1]:
@@ -52,8 +59,8 @@ def read_table(
 
     keys = {key_name(key): sheet.place(name, "keys") for key, name in (spec.keys or {}).items()}
     if len({*keys, key_name(spec.across or "")} - {""}) < len(spec.keys or {}) + bool(spec.across):
-        raise DataError(
-            f"{sheet.file}: two of the keys have the same meaning, or one has no name; keep one of each"
+        raise DataError.at(
+            sheet.file, "two of the keys have the same meaning, or one has no name", "keep one of each"
         )
     places = measure_places(sheet, spec)
     if spec.across:
@@ -63,7 +70,7 @@ def read_table(
 
     names = (*spec.classes, *filter(None, [spec.remainder])) if spec.classes else YES_NO
     if len({name.casefold() for name in names}) < len(names):
-        raise DataError(f"{sheet.file}: two classes have the same name")
+        raise DataError.at(sheet.file, "two classes have the same name")
     blank = Table(
         spec.name or "",
         (),
@@ -87,10 +94,16 @@ def read_table(
     if spec.crosswalk:
         table, spec = with_crosswalk(table, spec, folder)
     # Beside a county or ZIP code, a state is mostly there to describe it.
-    dropped = [key for key in keys if key not in used and not (key in NESTING and set(used) & set(NESTING))]
+    dropped = [key for key in keys if key not in used and not (kind_of(key).is_place and places_among(used))]
     warnings = [
-        f"{sheet.file} is also by {key}, which the people lack, so it was read by {' and '.join(used)} alone; "
-        f"name their column with --column {key}=COLUMN, or leave it out of keys in probjoin.toml"
+        Assumption(
+            f"{sheet.file} is also by {key}, which the people lack, so it was read by {' and '.join(used)} alone",
+            (
+                "name their column with ",
+                Option("columns", {key: ...}),
+                ", or leave it out of keys in probjoin.toml",
+            ),
+        )
         for key in dropped
     ]
     return Reading(

@@ -1,13 +1,13 @@
 """A stats file as blocks of text, and their rows, each with its line."""
 
-import csv
 import io
 from collections.abc import Iterator
 from itertools import chain
 
-from probjoin_cli.errors import DataError, UsageError
+from probjoin_cli.errors import DataError
 from probjoin_cli.io.csv.blocks import Block, cut_blocks
 from probjoin_cli.io.csv.dialect import (
+    CSV,
     HEAD_LINES,
     Dialect,
     Expected,
@@ -16,7 +16,7 @@ from probjoin_cli.io.csv.dialect import (
     given_delimiter,
 )
 from probjoin_cli.io.csv.people import read_head
-from probjoin_cli.io.opening import is_parquet, is_workbook
+from probjoin_cli.io.opening import is_workbook
 from probjoin_cli.io.streams import Source, text_chunks
 from probjoin_cli.io.workbook import sheet_as_csv
 from probjoin_cli.stats.spec import Spec
@@ -29,21 +29,12 @@ _BLOCK_BYTES = 1 << 19
 def read_records(source: Source, spec: Spec, expected: Expected) -> tuple[str, list[Record], Iterator[Block]]:
     """The delimiter, enough rows to hold the header, and the rest of the file."""
     delimiter, encoding = spec.delimiter, spec.encoding
-    if is_parquet(source):
-        from probjoin_cli.io.arrow.parquet import parquet_people
-        from probjoin_cli.io.arrow.people import as_csv
-
-        text = as_csv(parquet_people(source, lambda share: None))
-        source, delimiter, encoding = Source.of(text, source.name), ",", "utf-8"
-    elif is_workbook(source):
-        source, delimiter, encoding = sheet_as_csv(source, spec.sheet, 'sheet = "..."'), ",", "utf-8"
-    try:
-        lines = read_head(source, encoding).splitlines(keepends=True)[:HEAD_LINES]
-        delimiter = (
-            given_delimiter(delimiter) if delimiter else find_delimiter([*map(bytes.decode, lines)], expected)
-        )
-    except UsageError as error:
-        raise DataError(f"{source.name}: {str(error).removeprefix('--')}") from None
+    if is_workbook(source):
+        source, delimiter, encoding = sheet_as_csv(source, spec.sheet), ",", "utf-8"
+    lines = read_head(source, encoding).splitlines(keepends=True)[:HEAD_LINES]
+    delimiter = (
+        given_delimiter(delimiter) if delimiter else find_delimiter([*map(bytes.decode, lines)], expected)
+    )
     chunks = _split_after(text_chunks(source, encoding, size=_BLOCK_BYTES), sum(map(len, lines)))
     blocks = filter(None, cut_blocks(chunks, Dialect(delimiter, (), b"", 0, 0, spaced=True), source.name))
     head: list[Record] = []
@@ -59,8 +50,8 @@ def records_of(block: Block, delimiter: str) -> list[Record]:
         for row in reader:
             records.append((line, row))
             line = block.first_line + reader.line_num
-    except csv.Error as error:
-        raise DataError(f"{block.name}:{line}: {error}") from None
+    except CSV.Error as error:
+        raise DataError.at(f"{block.name}:{line}", str(error)) from None
     return records
 
 

@@ -1,16 +1,14 @@
 """The body of a published table, column by column."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from itertools import compress
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from probjoin_cli.core.arrays import Bools, Ints
 from probjoin_cli.core.numerals import NOT_A_NUMBER, read_numbers
-from probjoin_cli.errors import DataError
+from probjoin_cli.errors import DataError, first_few
+from probjoin_cli.io.column import Column
 from probjoin_cli.stats.header import SECTION, Header
 from probjoin_cli.stats.spec import ColumnName, toml_value
 
@@ -18,40 +16,12 @@ MOST_ROWS, MOST_FIELDS = 5_000_000, 100_000_000
 
 
 @dataclass(frozen=True)
-class Texts:
-    """One column. Row i holds `distinct[codes[i]]`, and code 0 is the blank."""
-
-    codes: Ints
-    distinct: list[str]
-
-    def __getitem__(self, rows: Any) -> "Texts":
-        return Texts(self.codes[rows], self.distinct)
-
-    def text(self, row: int) -> str:
-        return self.distinct[self.codes[row]]
-
-    def present(self) -> tuple[list[str], Ints]:
-        """The texts that these rows hold, and each row's place among them."""
-        held = np.bincount(self.codes, minlength=len(self.distinct)) > 0
-        texts = list(compress(self.distinct, held.tolist()))
-        return texts, (np.cumsum(held) - 1)[self.codes]
-
-    def each(self, read: Callable[[str], Any], kind: type = bool) -> NDArray[Any]:
-        texts, places = self.present()
-        return np.fromiter(map(read, texts), kind, len(texts))[places]
-
-    def some(self, most: int = 200) -> list[str]:
-        """Texts that are not blank, from all over the column."""
-        codes = self.codes[self.codes > 0]
-        return [self.distinct[code] for code in codes[:: len(codes) // most + 1].tolist()]
-
-
-@dataclass(frozen=True)
 class Sheet:
     file: str
     delimiter: str
     header: Header
-    columns: list[Texts]
+    columns: list[Column]
+    """In each, code 0 is the blank."""
     lines: Ints
     notes: str
     """The titles and footnotes, which may give units."""
@@ -72,13 +42,11 @@ class Sheet:
         others = found or [
             column for column, texts in enumerate(self.header.texts) if texts and texts != (SECTION,)
         ]
-        names = ", ".join(toml_value(self.header.name(column)) for column in others[:20]) + ", ..." * (
-            len(others) > 20
-        )
+        names = first_few([toml_value(self.header.name(column)) for column in others[:21]], 20)
         problem = (
             "several columns have that name; use one of" if found else "no column has that name; there are"
         )
-        raise DataError(f"{self.file}: {entry} names {toml_value(name)}, but {problem} {names}")
+        raise DataError.at(self.file, f"{entry} names {toml_value(name)}, but {problem} {names}")
 
     def is_numeric(self, column: int) -> bool:
         """Whether it holds numbers, and more of them than words."""

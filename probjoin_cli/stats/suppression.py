@@ -9,7 +9,7 @@ from probjoin_cli.core.arrays import Bools, Floats
 from probjoin_cli.core.numerals import read_number
 from probjoin_cli.core.tables import Table
 from probjoin_cli.evidence.margins import people_in_cells
-from probjoin_cli.stats.sheet import Texts
+from probjoin_cli.io.column import Column
 
 _BELOW = re.compile(r"[<≤]=? ?([\d.,]+) ?%?")
 _FEW_EVENTS = re.compile(r"suppress|unreliable", re.I)
@@ -39,7 +39,7 @@ class Pooled:
 
 
 def highest_rates(
-    marks: Texts,
+    marks: Column,
     rates: Floats,
     people: Floats,
     notes: str,

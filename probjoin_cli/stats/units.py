@@ -66,9 +66,10 @@ def scale_of(sheet: Sheet, spec: Spec, columns: Sequence[int], values: Floats) -
         return "fraction"
     row, place = np.argwhere(large)[0]
     if 2 * large.sum() <= (values > 0).sum():
-        raise DataError(
-            f"{sheet.where(row)}: the rate {sheet.columns[columns[place]].text(row)} is above 1, among fractions; "
-            'mend it, or if these are percents say scale = "percent" in probjoin.toml'
+        raise DataError.at(
+            sheet.where(row),
+            f"the rate {sheet.columns[columns[place]].text(row)} is above 1, among fractions",
+            'mend it, or if these are percents say scale = "percent" in probjoin.toml',
         )
     guess: str | float = "percent" if np.nanmax(values) <= 100 else "count" if spec.classes else 100_000
     problem = f"the rates are above 1, as on line {sheet.lines[row]}, and nothing says what they are out of"

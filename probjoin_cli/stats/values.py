@@ -101,15 +101,11 @@ class ValueReader:
         for column in self._places[entry]:
             texts, places = self._sheet.columns[column].present()
             numbers = read_numbers(texts, self._decimal)
-            for place in range(len(texts)) if marks or self.spec.dash == "zero" else ():
-                label = tidy(texts[place])
-                numbers[place] = (
-                    np.nan
-                    if label in marks
-                    else 0
-                    if (label, self.spec.dash) == ("-", "zero")
-                    else numbers[place]
-                )
+            for place, label in enumerate(map(tidy, texts) if marks or self.spec.dash == "zero" else ()):
+                if label in marks:
+                    numbers[place] = np.nan
+                elif label == "-" and self.spec.dash == "zero":
+                    numbers[place] = 0
             columns.append(numbers[places])
         values = np.stack(columns, axis=1)
         self._require(
@@ -124,8 +120,8 @@ class ValueReader:
         if not ok.all():
             row, place = np.argwhere(~ok.reshape(len(ok), -1))[0]
             text = self._sheet.columns[self._places[entry][place]].text(row)
-            raise DataError(
-                f"{self._sheet.where(row)}: the {entry.replace('classes', 'rate')} {text[:40]!r} {problem}"
+            raise DataError.at(
+                self._sheet.where(row), f"the {entry.replace('classes', 'rate')} {text[:40]!r} {problem}"
             )
 
     def _counts(self, entry: str) -> Floats | None:
@@ -177,7 +173,7 @@ class ValueReader:
             self.spec = replace(self.spec, confidence=confidence)
             errors = errors / NormalDist().inv_cdf((1 + confidence) / 2)
         if self.spec.numerator:
-            raise DataError(f"{self._sheet.file}: {entry} is that of a rate column, and this table has none")
+            raise DataError.at(self._sheet.file, f"{entry} is that of a rate column, and this table has none")
         errors = np.where(errors > 0, errors / np.ravel(divisor), np.nan)
         if (errors > 0.7).sum() > (errors <= 0.7).sum():
             problem = f"the {entry} column is too large to be on the rate's scale"
@@ -187,11 +183,9 @@ class ValueReader:
         # A published 0% still has a margin, which a rate of exactly 0 could not.
         inside = np.clip(rates, errors, 1 - errors)
         sizes = inside * (1 - inside) / errors**2
-        return (
-            counts
-            if np.isnan(sizes).all()
-            else _filled(sizes if counts is None else np.where(np.isnan(sizes), counts, sizes), np.nanmedian)
-        )
+        if np.isnan(sizes).all():
+            return counts
+        return _filled(sizes if counts is None else np.where(np.isnan(sizes), counts, sizes), np.nanmedian)
 
 
 def measure_places(sheet: Sheet, spec: Spec) -> dict[str, list[int]]:

@@ -5,11 +5,11 @@ import pytest
 from scipy import stats
 from scipy.special import expit, softmax
 
-from probjoin_cli.analyses import total
+from probjoin_cli.analyses import shared_error, total
 from probjoin_cli.io.opening import open_people
+from probjoin_cli.options import Settings
 from probjoin_cli.scoring import uncertainty
-from probjoin_cli.scoring.job import start_job
-from probjoin_cli.scoring.options import Settings
+from probjoin_cli.scoring.job import Job
 from probjoin_cli.scoring.uncertainty import Uncertainty
 from simulation import column, csv_text, labels, write_people, write_tables
 from support import SAMPLES, records
@@ -93,13 +93,13 @@ def test_90_percent_bounds_cover_about_90_percent(write, tmp_path, monkeypatch, 
     for _ in range(100):
         ward, truth, outcomes = world(random, write, classes, one_survey)
         with open_people(str(tmp_path / "people.csv")) as people:
-            job = start_job(people, [str(tmp_path / "stats")], Settings())
+            job = Job(people, [str(tmp_path / "stats")], Settings()).fit()
             cells = np.hstack(
                 [cells for cells, _ in people.map(job.matcher, job.matcher.columns, again=True)]
             )
             by_ward = np.array([row[3:5] for row in total.Totals(job, ["ward"], 0.9).rows])
         with open_people(str(tmp_path / "people.csv")) as people:
-            whole = total.Totals(start_job(people, job.model, Settings()), level=0.9).rows[0][2:4]
+            whole = total.Totals(Job(people, job.model, Settings()).fit(), level=0.9).rows[0][2:4]
         evidence = job.model.lookup(cells)
         low, high = Uncertainty(job.model).bounds(evidence, job.model.score(evidence), 0.9)
         rows.append(np.mean((low[:, 0] <= truth) & (truth <= high[:, 0])))
@@ -121,11 +121,11 @@ def test_folding_cells_to_save_memory_keeps_the_bounds(write, tmp_path, monkeypa
 
     def widths():
         with open_people(str(tmp_path / "people.csv")) as people:
-            job = start_job(people, [str(tmp_path / "stats")], Settings("bayes"))
+            job = Job(people, [str(tmp_path / "stats")], Settings("bayes")).fit()
             return np.array([row[4] - row[3] for row in total.Totals(job, ["ward"]).rows])
 
     exact = widths()
-    monkeypatch.setattr(total, "_MOST_SUMS", 8000)
+    monkeypatch.setattr(shared_error, "_MOST_SUMS", 2000)
     folded = widths()
     assert (folded != exact).any()
     assert (folded / exact).mean() == pytest.approx(1, abs=0.06)

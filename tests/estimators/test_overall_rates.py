@@ -222,7 +222,7 @@ def test_a_level_in_real_doubt_is_a_warning_until_it_is_given(probjoin, write):
 def test_bayes_asks_for_a_base_rate_that_the_tables_do_not_fix(probjoin, write):
     national_tables(write)
     write("people.csv", "sex,age\nM,20\n")
-    assert "--base-rate RATE" in probjoin(*SCORE, "-e", "bayes", status=1).stderr
+    assert "--base-rate P" in probjoin(*SCORE, "-e", "bayes", status=1).stderr
     write("stats/sex.csv", "sex,rate\nmale,.48\nfemale,.52\nTotal,.5\n")
     assert column(probjoin(*SCORE, "-e", "bayes")) == pytest.approx(expit(logit(0.48) + logit(0.4)), abs=1e-6)
 

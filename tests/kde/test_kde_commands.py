@@ -84,7 +84,7 @@ def test_conditions(texts, names, values):
     "texts", [["a"], ["=1"], ["a=x"], ["a=nan"], ["a=1,b=2", "a=3"], ["a=1,2,3,4", "b=1,2,3,4"]]
 )
 def test_bad_conditions(texts):
-    with pytest.raises(UsageError, match="--given"):
+    with pytest.raises(UsageError, match="given"):
         Conditions.parse(texts)
 
 

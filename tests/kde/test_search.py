@@ -21,7 +21,7 @@ def found(search, method, predictors, components=None):
 def test_it_finds_the_predictors_and_weighs_the_top_models(bent):
     search = kde.search_models(*bent(120, 3), top=6)
     assert search.beats_baseline and not search.greedy
-    assert search.simplest.model == kde.Model("kernel", (0, 1))
+    assert search.simplest.model == kde.Candidate("kernel", (0, 1))
     scores = np.array([each.score for each in search.top])
     assert scores.tolist() == sorted(scores, reverse=True)
     assert [each.probability for each in search.top] == pytest.approx(softmax(120 * scores))
@@ -68,14 +68,14 @@ def test_noisy_measures_of_one_cause_are_combined(oracle):
     assert found(search, "factor", (0, 1, 2, 3), 1).score == pytest.approx(expected, abs=0.02)
     assert expected > found(search, "kernel", (0,)).score
     by_mle = [model for each in search.top for model in (each.model, *each.same) if model.by_mle]
-    assert kde.Model("pca", (0, 1, 2, 3), 1, by_mle=True) in by_mle
+    assert kde.Candidate("pca", (0, 1, 2, 3), 1, by_mle=True) in by_mle
 
 
 def test_a_column_in_other_units_adds_no_model(bent):
     y, x = bent(60, 1)
     search = kde.search_models(y, np.column_stack([x, 32 + 1.8 * x, np.ones(60)]))
     assert search.distinct == 4 < search.tried
-    assert search.top[0].model == kde.Model("kernel", (0,))
+    assert search.top[0].model == kde.Candidate("kernel", (0,))
 
 
 @pytest.mark.parametrize("seed", range(8))

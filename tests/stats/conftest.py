@@ -1,6 +1,7 @@
 import pytest
 
-from probjoin_cli.stats import read_stats
+from probjoin_cli.errors import DataError
+from probjoin_cli.stats.folder import read_stats
 
 
 @pytest.fixture
@@ -10,7 +11,10 @@ def table(write, tmp_path):
     def read(text, entries=None, keys=("zip", "sex", "age", "state")):
         write("stats/t.csv", text)
         write("stats/probjoin.toml", f'[[table]]\nfile = "t.csv"\n{entries}' if entries else "")
-        (only,) = read_stats([str(tmp_path / "stats")], keys and keys.__contains__, None).tables
+        stats = read_stats([str(tmp_path / "stats")], keys and keys.__contains__, None)
+        if stats.problems:
+            raise DataError.of(stats.problems)
+        (only,) = stats.tables
         return only
 
     return read

@@ -2,21 +2,24 @@
 
 from contextlib import suppress
 from datetime import date
+from pathlib import Path
 
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from probjoin_cli.core.numerals import read_number, read_numbers
-from probjoin_cli.errors import DataError
+from probjoin_cli.errors import DataError, UsageError
 from probjoin_cli.evidence.summary import Summary
-from probjoin_cli.matching import Join, Matching
+from probjoin_cli.io.streams import Source
+from probjoin_cli.matching.columns import Matching
+from probjoin_cli.matching.join import Join
 from probjoin_cli.matching.kinds import KINDS, kind_of
 from probjoin_cli.matching.kinds.dates import read_birth
+from probjoin_cli.options import Settings
 from probjoin_cli.scoring.fitting import fit_summary
-from probjoin_cli.scoring.options import Settings
-from probjoin_cli.stats import Given, read_stats
-from probjoin_cli.stats.spec import read_config
+from probjoin_cli.stats.config import read_config
+from probjoin_cli.stats.reading import read_table
 
 PIECES = [
     *"0159-+<>=.,/ %[)|²٣e",
@@ -111,11 +114,12 @@ def test_layouts_and_specs(data, width, with_people):
         for name in data.draw(st.lists(st.sampled_from(list(ENTRIES)), max_size=3, unique=True))
     ]
     text = "\n".join(map(",".join, [header, *rows])).encode()
-    with suppress(DataError):
+    with suppress(DataError, UsageError):
         (spec,) = read_config("\n".join(['[[table]]\nfile = "t"', *entries]), "probjoin.toml").specs
-        tables = read_stats([Given(text, spec)], NAMES[:3].__contains__ if with_people else None, None).tables
+        has_key = NAMES[:3].__contains__ if with_people else None
+        tables = [read_table(Source.of(text, "t"), spec, Path(), has_key, ()).table]
         everyone = Summary.of(np.arange(len(tables[0].rates))[None, :], None, 100)
-        (prepared,) = fit_summary(tables, everyone, Settings())[0].prepared
+        (prepared,) = fit_summary(tables, everyone, Settings()).prepared
         np.testing.assert_allclose(prepared.rates.sum(axis=1), 1)
         Join(tables, tables[0].keys, Matching())
 

@@ -77,11 +77,21 @@ def with_appended(frame: Any, empty: Mapping[str, Appended], batches: Iterator[S
     return frame
 
 
-def frame_like(frame: Any, header: Sequence[str], rows: Sequence[Sequence[Any]]) -> Any:
-    """Rows of our own, in the same kind of frame."""
-    columns = {name: [row[place] for row in rows] for place, name in enumerate(header)}
+def with_own_columns(
+    frame: Any, places: Sequence[int], rows: Sequence[int], columns: Mapping[str, Sequence[Any]]
+) -> Any:
+    """Some rows of some of the frame's columns, with their types, and then columns of our own."""
     library = library_of(frame)
-    return sys.modules[library].DataFrame(columns) if library in ("pandas", "polars") else pa.table(columns)
+    if library == "pandas":
+        kept = frame.iloc[list(rows) if places else [], list(places)].reset_index(drop=True)
+        return sys.modules["pandas"].concat([kept, sys.modules["pandas"].DataFrame(columns)], axis=1)
+    if library == "polars":
+        kept = {frame.columns[place]: frame.to_series(place).gather(rows) for place in places}
+        return sys.modules["polars"].DataFrame({**kept, **columns})
+    kept = {
+        frame.schema.names[place]: frame.column(place).take(pa.array(rows, pa.int64())) for place in places
+    }
+    return pa.table({**kept, **columns})
 
 
 def with_index_as_columns(frame: Any) -> Any:

@@ -33,16 +33,16 @@ _ROW_GROUP_BYTES = 16 << 20
 
 def parquet_people(source: Source, progress: Progress) -> ArrowPeople:
     if source.size is None:
-        raise DataError(f"{source.name}: Parquet cannot be read from a pipe; give the file's name")
+        raise DataError.at(source.name, "Parquet cannot be read from a pipe", "give the file's name")
     try:
         file = pq.ParquetFile(source.file, pre_buffer=False, buffer_size=1 << 18)
     except (pa.ArrowException, OSError):
-        raise DataError(
-            f"{source.name}: this is not a whole Parquet file; copy or download it again"
+        raise DataError.at(
+            source.name, "this is not a whole Parquet file", "copy or download it again"
         ) from None
     schema, total = file.schema_arrow, file.metadata.num_rows
     if len(set(schema.names)) < len(schema.names):
-        raise DataError(f"{source.name}: two columns have the same name; rename one")
+        raise DataError.at(source.name, "two columns have the same name", "rename one")
 
     def read(columns: Sequence[int]) -> Iterator[tuple[int, Arrays]]:
         names, done = [schema.names[column] for column in columns], 0

@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 
 from probjoin_cli.core.arrays import Bytes, Ints
 from probjoin_cli.errors import DataError
+from probjoin_cli.io.column import Column
 from probjoin_cli.io.csv.dialect import quoted
-from probjoin_cli.io.csv.formatting import with_columns
 from probjoin_cli.io.interning import Interner, Interners
-from probjoin_cli.io.people import Appended, Batch, Column, Numbers, People, Result, Shorten
+from probjoin_cli.io.people import Appended, Batch, Numbers, People, Result, Shorten
 from probjoin_cli.io.spans import PADDING
 from probjoin_cli.io.threads import WORKERS, in_order
 
@@ -25,7 +25,7 @@ Arrays = Mapping[int, pa.Array]
 """Some columns of consecutive people, by their place in the header."""
 
 
-class ArrowPeople:
+class ArrowPeople(People):
     def __init__(
         self,
         name: str,
@@ -35,7 +35,7 @@ class ArrowPeople:
     ) -> None:
         """`read` gives the number of rows and the wanted columns of each batch."""
         self.name, self.header, self.schema, self._read = name, header, schema, read
-        self.batch_rows, self.workers = ROWS_PER_BATCH, WORKERS
+        self.workers = WORKERS
         self._interners: Interners = defaultdict(Interner)
 
     def batches(self, columns: Sequence[int]) -> Iterator["ArrowBatch"]:
@@ -121,18 +121,13 @@ class ArrowBatch:
             return array.cast(pa.large_string())
         except pa.ArrowException:
             name = self._people.header[index]
-            raise DataError(
-                f"{self._people.name}: the column {name!r} holds {array.type}, which has no text form"
+            raise DataError.at(
+                self._people.name, f"the column {name!r} holds {array.type}, which has no text form"
             ) from None
 
 
 def csv_header(people: People) -> bytes:
     return ",".join(quoted(name, ",") for name in people.header).encode()
-
-
-def as_csv(people: ArrowPeople) -> bytes:
-    lines = (with_columns(*batch.csv_lines(), [], ",") for batch in people.batches(range(len(people.header))))
-    return b"".join([csv_header(people), b"\n", *(each.tobytes() for each in lines)])
 
 
 def to_arrow(column: Appended) -> pa.Array:

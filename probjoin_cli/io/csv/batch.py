@@ -7,11 +7,12 @@ import numpy as np
 
 from probjoin_cli.core.arrays import Bytes, Ints
 from probjoin_cli.errors import DataError
+from probjoin_cli.io.column import Column
 from probjoin_cli.io.csv.blocks import CR, LF, QUOTE, Block
 from probjoin_cli.io.csv.dialect import Dialect
 from probjoin_cli.io.csv.replay import Note
 from probjoin_cli.io.interning import Interners
-from probjoin_cli.io.people import Column, Shorten
+from probjoin_cli.io.people import Shorten
 
 _TOTAL_ROW = re.compile(rb'[\s",;|]*(grand )?totals?:?[ "]*[,;|\t][-+\d\s.,;|%$"]*', re.IGNORECASE)
 
@@ -86,9 +87,10 @@ class CsvBatch:
                 if found > width
                 else "add the empty fields, each after"
             )
-            raise DataError(
-                f"{self._block.where(starts[wrong[0]])}: this row has {found} field{'s' * (found != 1)} and the "
-                f"header has {width}; {mend} {self._dialect.delimiter!r}, or remove a row that is no person"
+            raise DataError.at(
+                self._block.where(starts[wrong[0]]),
+                f"this row has {found} {'field' if found == 1 else 'fields'} and the "
+                f"header has {width}; {mend} {self._dialect.delimiter!r}, or remove a row that is no person",
             )
         full = fields == width
         return starts[full], separators[lasts[full, None] + np.arange(1 - width, 1)]

@@ -61,14 +61,15 @@ def cut_blocks(chunks: Iterable[bytes], dialect: Dialect, name: str) -> Iterator
             if block.size:
                 yield block
             if len(rest) > LONGEST_ROW:
-                raise DataError(
-                    f"{name}:{line}: this row is longer than the limit of {LONGEST_ROW >> 20} MiB; "
-                    "most likely a quote in it is never closed"
+                raise DataError.at(
+                    f"{name}:{line}",
+                    f"this row is longer than the limit of {LONGEST_ROW >> 20} MiB; "
+                    "most likely a quote in it is never closed",
                 )
     except UnreadableError as error:
-        raise DataError(f"{name}:{line + _count_lines(rest)}: {error}") from None
+        raise DataError.of(error.but(place=f"{name}:{line + _count_lines(rest)}").problems) from None
     if rest:
-        raise DataError(f"{name}:{line}: a quote in this row is never closed; close it, or double it")
+        raise DataError.at(f"{name}:{line}", "a quote in this row is never closed", "close it, or double it")
 
 
 def padded(parts: Iterable[bytes | memoryview], size: int) -> bytes:
@@ -139,8 +140,8 @@ def _quotes_that_count(block: Block, spaced: bool) -> Words:
     for early in np.flatnonzero(~separators[closed]).tolist():
         # "Bud" Smith is harmless, but a stray quote that runs over line ends would swallow people.
         if _count_lines(block.text[opened[early] : closed[early]]):
-            raise DataError(
-                f"{block.where(opened[early])}: a quote in this row is never closed; close it, or double it"
+            raise DataError.at(
+                block.where(opened[early]), "a quote in this row is never closed", "close it, or double it"
             )
     marks = np.zeros_like(separators)
     marks[starts[changes]] = True

@@ -1,26 +1,38 @@
 """How a delimited file is laid out: its delimiter, and where its header is."""
 
-import csv
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from importlib.util import find_spec, module_from_spec
 from itertools import islice
 from typing import Any
 
 from probjoin_cli.core.numerals import is_number
-from probjoin_cli.errors import DataError, UsageError
+from probjoin_cli.errors import (
+    DataError,
+    Option,
+    UsageError,
+)
 
 LONGEST_ROW = 16 << 20  # bytes
 MOST_COLUMNS = 20_000
 HEAD_LINES = 200
 
+Record = tuple[list[str], int, int]
+"""A row, with the lines that it starts at and ends before."""
 Expected = Callable[[str], bool]
 """Whether a text is a column name that the reader hopes to find."""
 
 _DELIMITERS = ",\t;|"
 _UNIT = re.compile(r"\(.*\)|\[.*\]|[-%$€£]|years?|yrs|days|[kc]?m|kg|usd|eur", re.IGNORECASE)
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
+
+# The csv module's limit on a field belongs to the whole process, so we raise it in a copy of our own.
+_CSV_SPEC: Any = find_spec("_csv")
+CSV: Any = module_from_spec(_CSV_SPEC)
+_CSV_SPEC.loader.exec_module(CSV)
+CSV.field_size_limit(LONGEST_ROW)
 
 
 @dataclass(frozen=True)
@@ -41,7 +53,7 @@ def given_delimiter(text: str) -> str:
         text.lower(), text
     )
     if len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n\0':
-        raise UsageError(f"--delimiter takes one character, or tab, not {text!r}")
+        raise UsageError((Option("delimiter"), f" takes one character, or tab, not {text!r}"))
     return delimiter
 
 
@@ -74,19 +86,19 @@ def find_dialect(
         line = delimiter.join(quoted(each, delimiter) for each in names).encode()
         return Dialect(delimiter, tuple(names), line, end, sum(map(len, raw[:end])), spaced=False)
     if not records:
-        raise DataError(f"{name}:1: the file is empty; it needs at least a header line")
+        raise DataError.at(f"{name}:1", "the file is empty; it needs at least a header line")
 
-    place = _header_place(records, expected)
+    place = header_place(records, expected) or 0
     header, start, end = records[place]
     if len(header) > MOST_COLUMNS:
-        raise DataError(
-            f"{name}:{start + 1}: there are {len(header):,} columns, and the limit is {MOST_COLUMNS:,}"
+        raise DataError.at(
+            f"{name}:{start + 1}", f"there are {len(header):,} columns, and the limit is {MOST_COLUMNS:,}"
         )
     line = b"".join(raw[start:end]).rstrip(b"\r\n")
     try:
-        next(csv.reader(lines[start:end], delimiter=delimiter, strict=end > start + 1))
-    except csv.Error:
-        raise DataError(f"{name}:{start + 1}: a quote in the header is never closed") from None
+        next(CSV.reader(lines[start:end], delimiter=delimiter, strict=end > start + 1))
+    except CSV.Error:
+        raise DataError.at(f"{name}:{start + 1}", "a quote in the header is never closed") from None
     # Some programs end the rows with a delimiter and not the header, or the other way round.
     below = [row for row, _, _ in records[place + 1 :]]
     if below and _is_units(below[0]):
@@ -104,19 +116,18 @@ def quoted(text: str, delimiter: str) -> str:
 
 
 def csv_rows(lines: Iterable[str], delimiter: str) -> Any:
-    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_ROW))
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " ")
+    return CSV.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " ")
 
 
-def _records(lines: Sequence[str], delimiter: str) -> list[tuple[list[str], int, int]]:
-    """Each row that is not empty, with the lines that it starts at and ends before."""
+def _records(lines: Sequence[str], delimiter: str) -> list[Record]:
+    """Each row that is not empty."""
     reader, records, start = csv_rows(lines, delimiter), [], 0
     try:
         for row in reader:
             if any(map(str.strip, row)) and not _SEP_LINE.fullmatch(lines[start]):
                 records.append((row, start, reader.line_num))
             start = reader.line_num
-    except csv.Error:
+    except CSV.Error:
         pass  # An overlong field: the scan of the whole file reports it with its line.
     return records
 
@@ -135,11 +146,15 @@ def _count(test: Expected, row: Sequence[str]) -> int:
     return sum(len(field) < 100 and test(field) for field in row[:500])
 
 
-def _header_place(records: Sequence[tuple[list[str], int, int]], expected: Expected) -> int:
+def header_place(
+    records: Sequence[Record], expected: Expected, could_be: Callable[[list[str]], bool] = bool
+) -> int | None:
     """The first row that looks like a header, unless titles and notes look less like one than a later row."""
     width = _usual_width([row for row, _, _ in records])
-    best, best_merit = 0, (False, 0, False)
-    for place, (row, _, end) in enumerate(islice(records, 50)):
+    best, best_merit = None, (False, -1, False)
+    for place, (row, _, end) in enumerate(islice(records, 100)):
+        if not could_be(row):
+            continue
         filled = [field.strip() for field in row if field.strip()]
         names = _count(expected, row)
         is_note = len(filled) < min(width, 2) or filled[0].endswith(":")
@@ -148,7 +163,7 @@ def _header_place(records: Sequence[tuple[list[str], int, int]], expected: Expec
         merit = (not is_note, names, len(row) == width and not is_data and len(filled) > width / 2)
         if merit > best_merit:
             best, best_merit = place, merit
-        # No title is as wide as the table and runs straight into it, so rows after this one are people.
+        # No title is as wide as the table and runs straight into it, so the rows after this one are its body.
         joined = place + 1 < len(records) and records[place + 1][1] == end
         if not is_note and joined and len(row) == width and (names or len(set(filled)) == width > 2):
             break

@@ -38,7 +38,7 @@ def as_field(value: object, delimiter: str = ",") -> str:
         and len(text) > 1
         and not is_number(text)
     )
-    return quoted("'" * is_formula + text, delimiter)
+    return quoted(f"'{text}" if is_formula else text, delimiter)
 
 
 def with_columns(
@@ -124,7 +124,9 @@ def _number(column: Numbers) -> Iterator[_Piece]:
     tens = millionths // (10 * _MILLION)
     leads = 2 * tens + ((values < 0) & (millionths > 0))
     distinct, codes = np.unique(leads, return_inverse=True) if tens.any() else (np.arange(2), leads)
-    yield _chosen(["-" * (lead & 1) + str(lead >> 1 or "") for lead in distinct.tolist()], codes, len(values))
+    # Each lead is twice the number of tens, and one more if it has a minus sign.
+    texts = [("-" if lead % 2 else "") + str(lead // 2 or "") for lead in distinct.tolist()]
+    yield _chosen(texts, codes, len(values))
     yield _Piece(_digits((millionths - tens * (10 * _MILLION)) / _MILLION).view("V8"), ~blank * 8)
 
 

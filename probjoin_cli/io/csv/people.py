@@ -10,7 +10,7 @@ from probjoin_cli.io.csv.blocks import Block, cut_blocks, whole_rows, with_last_
 from probjoin_cli.io.csv.dialect import HEAD_LINES, LONGEST_ROW, Dialect, Expected, find_dialect
 from probjoin_cli.io.csv.replay import Note, Notebook, ReplayedBatch
 from probjoin_cli.io.interning import Interner, Interners
-from probjoin_cli.io.people import Batch, Progress, Result
+from probjoin_cli.io.people import Batch, People, Progress, Result
 from probjoin_cli.io.streams import Source, UnreadableError, text_chunks
 from probjoin_cli.io.threads import in_order
 
@@ -19,7 +19,7 @@ SMALLEST_BLOCK, LARGEST_BLOCK = 1 << 14, 4 << 20
 _HEAD_BYTES = 1 << 16
 
 
-class CsvPeople:
+class CsvPeople(People):
     def __init__(
         self,
         source: Source,
@@ -89,7 +89,7 @@ class CsvPeople:
                     notebook.add(note)
                 yield results
             if last_total:
-                raise DataError(f"{last_total}: the last row is a total of the others; remove it")
+                raise DataError.at(last_total, "the last row is a total of the others", "remove it")
             if again and notebook.is_whole:
                 self.close()
                 self._notebook = notebook
@@ -110,7 +110,7 @@ class CsvPeople:
             on_block, self._notebook.blocks(with_last_break(chunks), self.dialect.bytes_above, self.name)
         )
         if self._source.has_changed():
-            raise DataError(f"{self.name}: the file was changed while it was being read")
+            raise DataError.at(self.name, "the file was changed while it was being read")
 
 
 def read_head(
@@ -132,7 +132,9 @@ def read_head(
             return bytes(head)
     except UnreadableError as error:
         if breaks < 2:
-            raise DataError(f"{source.name}:{breaks + 1}: {error}") from None
+            raise error.but(place=f"{source.name}:{breaks + 1}") from None
     if not breaks:
-        raise DataError(f"{source.name}:1: this line is longer than the limit of {LONGEST_ROW >> 20} MiB")
+        raise DataError.at(
+            f"{source.name}:1", f"this line is longer than the limit of {LONGEST_ROW >> 20} MiB"
+        )
     return whole_lines()

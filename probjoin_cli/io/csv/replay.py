@@ -13,8 +13,9 @@ import numpy as np
 
 from probjoin_cli.core.arrays import Bytes, Ints
 from probjoin_cli.errors import DataError
+from probjoin_cli.io.column import Column, Vocabulary
 from probjoin_cli.io.csv.blocks import padded
-from probjoin_cli.io.people import Column, Shorten, Vocabulary
+from probjoin_cli.io.people import Shorten
 
 _IN_MEMORY = 4 << 20
 
@@ -80,7 +81,7 @@ class Notebook:
                 yield held
                 size -= len(held)
                 if (more := next(pieces, None)) is None:
-                    raise DataError(f"{name}: the file was changed while it was being read")
+                    raise DataError.at(name, "the file was changed while it was being read")
                 held = more
             yield held[:size]
             held = held[size:]

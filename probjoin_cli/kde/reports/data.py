@@ -7,7 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from probjoin_cli.core.arrays import Floats
-from probjoin_cli.errors import DataError, UsageError
+from probjoin_cli.errors import (
+    Assumption,
+    DataError,
+    Option,
+    UsageError,
+)
 from probjoin_cli.io.numeric import HeldColumns
 from probjoin_cli.io.people import People
 from probjoin_cli.kde import columns
@@ -23,7 +28,7 @@ class Observations:
     predictors: list[str]
     y: Floats
     x: Floats
-    warnings: list[str]
+    warnings: list[Assumption]
 
     @contextmanager
     def blamed(self) -> Iterator[None]:
@@ -31,7 +36,7 @@ class Observations:
         try:
             yield
         except DataError as error:
-            raise DataError(f"{self.source}: {error}") from None
+            raise error.but(place=self.source) from None
 
 
 def listed_names(people: People, texts: Sequence[str]) -> list[str]:
@@ -74,18 +79,20 @@ def read_observations(
                 del values[index]
         if not values and len(y):
             raise DataError(
-                f"{people.name}: no other numeric column can predict {names[first]!r}; see --features"
+                f"no other numeric column can predict {names[first]!r}",
+                ("see ", Option("features")),
+                people.name,
             )
     if len(values) > columns.MAX_PREDICTORS:
-        raise DataError(
-            f"{people.name}: the limit is {columns.MAX_PREDICTORS} predictors, not {len(values)}; name fewer"
+        raise DataError.at(
+            people.name, f"the limit is {columns.MAX_PREDICTORS} predictors, not {len(values)}", "name fewer"
         )
     table = np.column_stack([y, *values.values()])
     held.require(~np.any(np.abs(table) > columns.LARGEST, axis=1), f"a value is beyond ±{columns.LARGEST:g}")
     complete = table[~np.isnan(table).any(axis=1)]
     if not len(complete):
-        raise DataError(
-            f"{people.name}: no row has a number in {' and '.join(names[i] for i in [first, *values])}"
+        raise DataError.at(
+            people.name, f"no row has a number in {' and '.join(names[i] for i in [first, *values])}"
         )
     if lost := len(table) - len(complete):
         warnings.append(
@@ -96,17 +103,19 @@ def read_observations(
         name for name, column in zip(used, complete.T[1:], strict=True) if columns.is_constant(column)
     )
     warnings += [f"{name!r} has the same value in every row, so it has no effect" for name in constant]
-    return Observations(people.name, names[first], used, complete[:, 0], complete[:, 1:], warnings)
+    return Observations(
+        people.name, names[first], used, complete[:, 0], complete[:, 1:], [*map(Assumption, warnings)]
+    )
 
 
 def numbers_in(text: str, option: str) -> list[float]:
-    """The numbers of an option such as `--at 10,20`."""
+    """The numbers of an option that lists some, as 10,20."""
     try:
         numbers = [float(piece) for piece in text.split(",")]
     except ValueError:
         numbers = [np.nan]
     if not np.all(np.abs(numbers) <= columns.LARGEST):
-        raise UsageError(f"{option} takes numbers, such as 10 or 10,20.5, not {text!r}")
+        raise UsageError((Option(option), f" takes numbers, such as 10 or 10,20.5, not {text!r}"))
     return numbers
 
 

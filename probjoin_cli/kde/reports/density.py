@@ -10,7 +10,12 @@ import numpy as np
 
 from probjoin_cli import kde
 from probjoin_cli.core.arrays import Floats
-from probjoin_cli.errors import DataError, UsageError
+from probjoin_cli.errors import (
+    Assumption,
+    DataError,
+    Option,
+    UsageError,
+)
 from probjoin_cli.kde.density import covering_grid
 from probjoin_cli.kde.reports.data import Observations, numbers_in, rounded
 
@@ -20,6 +25,7 @@ MAX_JOINT_POINTS = 1_000
 """On each axis."""
 LEVEL = 0.95
 _FEW_ROWS = 3
+_GIVEN = Option("given")
 _REMOTE = 4
 _CHART_POINTS = 400
 
@@ -39,9 +45,9 @@ class Conditions:
                 {name: [value for option in options for value in option.get(name, [])] for name in names}
             ]
         if any(len(option) != len(names) for option in options):
-            raise UsageError(f"--given: every condition needs a value for each of {', '.join(names)}")
+            raise UsageError((_GIVEN, f": every condition needs a value for each of {', '.join(names)}"))
         if sum(math.prod(map(len, option.values())) for option in options) > MAX_CONDITIONS:
-            raise UsageError(f"--given: the limit is {MAX_CONDITIONS} conditions")
+            raise UsageError((_GIVEN, f": the limit is {MAX_CONDITIONS} conditions"))
         values = (each for option in options for each in itertools.product(*(option[name] for name in names)))
         return cls(names, list(dict.fromkeys(values)))
 
@@ -52,10 +58,10 @@ def _assignments(text: str) -> dict[str, list[float]]:
     found: dict[str, list[float]] = {}
     for place, piece in enumerate(pieces):
         values, _, following = piece.rpartition(",") if place < len(pieces) - 1 else (piece, "", "")
-        found.setdefault(name.strip(), []).extend(numbers_in(values, f"--given {name.strip()}="))
+        found.setdefault(name.strip(), []).extend(numbers_in(values, "given"))
         name = following
     if not found or "" in found:
-        raise UsageError(f"--given takes COLUMN=VALUE, such as poverty=50, not {text!r}")
+        raise UsageError((_GIVEN, f" takes COLUMN=VALUE, such as poverty=50, not {text!r}"))
     return found
 
 
@@ -70,7 +76,7 @@ class DensityReport:
         at: Sequence[float] | None,
     ) -> None:
         if len(data.predictors) != len(conditions.names):
-            raise UsageError("--given spells one column's name in two ways; use one")
+            raise UsageError((_GIVEN, " spells one column's name in two ways"), "use one")
         _check_points(points, MAX_POINTS)
         self.data, self.conditions = data, conditions.values
         with data.blamed():
@@ -89,18 +95,20 @@ class DensityReport:
         elif points is not None:
             self.grid = np.linspace(self.grid[0], self.grid[-1], points)
         if len(self.grid) > MAX_POINTS:
-            raise DataError(f"so narrow a bandwidth needs over {MAX_POINTS:,} points; give --points or --at")
+            remedy = "give ", Option("points"), " or ", Option("at")
+            raise DataError(f"so narrow a bandwidth needs over {MAX_POINTS:,} points", remedy)
 
     @property
-    def warnings(self) -> list[str]:
+    def warnings(self) -> list[Assumption]:
         pairs = list(zip(self.labels, self.slices, strict=True))
         remote = [label for label, each in pairs if each.remoteness > _REMOTE]
         thin = [label for label, each in pairs if each.effective_rows < _FEW_ROWS and label not in remote]
-        return [
-            *self.data.warnings,
-            *[f"no row is near {'; '.join(remote)}, so the density is that of the nearest rows"]
-            * bool(remote),
-            *[f"fewer than {_FEW_ROWS} effective rows stand behind {'; '.join(thin)}"] * bool(thin),
+        texts = {
+            "no row is near {}, so the density is that of the nearest rows": remote,
+            f"fewer than {_FEW_ROWS} effective rows stand behind {{}}": thin,
+        }
+        return self.data.warnings + [
+            Assumption(text.format("; ".join(labels))) for text, labels in texts.items() if labels
         ]
 
     @property
@@ -203,7 +211,7 @@ class JointReport:
 
 def _check_points(points: int | None, most: int) -> None:
     if points is not None and not 2 <= points <= most:
-        raise UsageError(f"--points must be from 2 to {most:,}")
+        raise UsageError((Option("points"), f" must be from 2 to {most:,}"))
 
 
 def _landmarks(each: kde.Slice) -> list[float]:

@@ -9,7 +9,11 @@ import numpy as np
 
 from probjoin_cli import kde
 from probjoin_cli.core.arrays import Floats
-from probjoin_cli.errors import DataError
+from probjoin_cli.errors import (
+    Assumption,
+    DataError,
+    Option,
+)
 from probjoin_cli.io.numeric import NumberColumns
 from probjoin_cli.io.people import Batch, Numbers, People
 from probjoin_cli.io.writing import Destination, append_columns, refuse_clashes
@@ -39,7 +43,7 @@ class PredictReport:
             [] if target is None else [target]
         )
         self._names = [
-            prefix + name for name in ["mean", "low", "high", *["log_density"] * (target is not None)]
+            prefix + name for name in ["mean", "low", "high", *([] if target is None else ["log_density"])]
         ]
         refuse_clashes(new.header, self._names, new.name)
         self._numbers = NumberColumns(new, self._columns)
@@ -82,22 +86,25 @@ class PredictReport:
             parts.append(part)
             if self._tallies["rows"] > MAX_JSON_ROWS:
                 raise DataError(
-                    f"--json holds up to {MAX_JSON_ROWS:,} predictions; write them to a file with -o"
+                    f"the limit for JSON is {MAX_JSON_ROWS:,} predictions",
+                    ("write them to a file with ", Option("output")),
                 )
         self._collected = np.hstack(parts)
 
     @property
-    def warnings(self) -> list[str]:
+    def warnings(self) -> list[Assumption]:
         causes = {
             "blank": "a predictor is missing in {} rows, which are left blank",
             "far": "a predictor is far outside the data in {} rows, whose predictions are guesses",
-            "impossible": "the target is outside --bounds in {} rows, whose log_density is left blank",
+            "impossible": "the target is outside its bounds in {} rows, whose log_density is left blank",
         }
         rows = self._tallies["rows"]
         count = f"{self.model.strays:,} of {len(self.data.y):,}"
-        strays = f"{self.data.source}: the target is wildly far from the rest in {count} rows, now left out"
-        return [*self.data.warnings, *[strays] * bool(self.model.strays)] + [
-            f"{self._new.name}: " + text.format(f"{self._tallies[cause]:,} of {rows:,}")
+        strays = Assumption(
+            f"the target is wildly far from the rest in {count} rows, now left out", place=self.data.source
+        )
+        return [*self.data.warnings, *([strays] if self.model.strays else [])] + [
+            Assumption(text.format(f"{self._tallies[cause]:,} of {rows:,}"), place=self._new.name)
             for cause, text in causes.items()
             if self._tallies[cause]
         ]

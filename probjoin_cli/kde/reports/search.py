@@ -4,6 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 from probjoin_cli import kde
+from probjoin_cli.errors import (
+    Assumption,
+)
 from probjoin_cli.kde.reports.data import Observations
 from probjoin_cli.kde.search import FOLDS, MAX_SEARCHED_ROWS
 
@@ -23,12 +26,14 @@ class SearchReport:
         self.warnings = list(data.warnings)
         if search.rows < len(data.y):
             why = "a random sample" if search.rows == MAX_SEARCHED_ROWS else "the rest are copies"
-            self.warnings.append(f"the search uses {search.rows:,} of {len(data.y):,} rows ({why})")
+            self.warnings.append(
+                Assumption(f"the search uses {search.rows:,} of {len(data.y):,} rows ({why})")
+            )
 
-    def predictors(self, model: kde.Model) -> list[str]:
+    def predictors(self, model: kde.Candidate) -> list[str]:
         return [self.data.predictors[index] for index in model.predictors]
 
-    def label(self, model: kde.Model) -> str:
+    def label(self, model: kde.Candidate) -> str:
         return f"{method_name(model)}: {', '.join(self.predictors(model)) or 'no predictors'}"
 
     def rows(self) -> list[list[str]]:
@@ -107,7 +112,7 @@ class SearchReport:
             "same_as": [self._model(model) for model in each.same],
         }
 
-    def _model(self, model: kde.Model) -> dict[str, Any]:
+    def _model(self, model: kde.Candidate) -> dict[str, Any]:
         features = self.predictors(model)
         return {
             "method": model.method,
@@ -117,10 +122,9 @@ class SearchReport:
         }
 
 
-def method_name(model: kde.Model) -> str:
-    return (
-        model.method + ("" if model.components is None else f" {model.components}") + " (MLE)" * model.by_mle
-    )
+def method_name(model: kde.Candidate) -> str:
+    name = model.method if model.components is None else f"{model.method} {model.components}"
+    return f"{name} (MLE)" if model.by_mle else name
 
 
 def _with_error(estimate: kde.Estimate, sign: str = "") -> str:

@@ -2,9 +2,10 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from itertools import compress
+from typing import ClassVar
 
 import numpy as np
 
@@ -12,14 +13,23 @@ from probjoin_cli.core.arrays import Bools, Floats, Ints
 from probjoin_cli.matching.kinds.bands import read_band
 from probjoin_cli.matching.kinds.label import Index, Kind, tidy
 
+BIRTH = "birth"
 OLDEST = 125
 _ADULTS = range(25, 65)
 _NO_AGES = range(0)
-# The outline of the US population in 2020, from CDC WONDER: level up to 62, then thinning evenly.
+# The outline of the US population in 2020, from CDC WONDER: even up to 62, then thinning steadily.
 _PEOPLE_BY_AGE = np.interp(np.arange(OLDEST + 1), [62, 92], [1, 0])
 
 
 class Age(Kind):
+    name = "age"
+    synonyms = (
+        "ages ageyears ageinyears ageyrs agegroup agegroups agegrp ageband agerange agebracket agecategory "
+        "fiveyearagegroups tenyearagegroups singleyearages alter altersgruppe edad"
+    )
+    found_from: ClassVar[Mapping[str, str]] = {
+        BIRTH: "dob birthdate dateofbirth birthday born birthdt birthyear yearofbirth yob yearborn birthyr geburtsdatum"
+    }
     unevenness = 0.5
 
     def standardise(self, text: str) -> str:
@@ -40,65 +50,65 @@ class Age(Kind):
     def is_total(self, text: str) -> bool:
         return super().is_total(text) or bool(re.fullmatch(r"(total,? )?all (ages|age groups)", tidy(text)))
 
-    def left_out(self, levels: Sequence[str]) -> float:
+    def left_out(self, labels: Sequence[str]) -> float:
         """Surveys start at 15, 18 or 21 and some stop at 64, so only the years between must be there."""
-        covered = {age for level in levels for age in _ages(level)}
+        covered = {age for label in labels for age in _ages(label)}
         if not covered:
-            return super().left_out(levels)
+            return super().left_out(labels)
         # A few single years may be missing where cells were too small to publish.
         return float(np.interp(len(covered.intersection(_ADULTS)) / len(_ADULTS), [0.5, 0.95], [1, 0]))
 
-    def usual_sizes(self, levels: Sequence[str]) -> Floats:
-        spans = list(map(_ages, levels))
+    def usual_sizes(self, labels: Sequence[str]) -> Floats:
+        spans = list(map(_ages, labels))
         if not any(spans):
-            return super().usual_sizes(levels)
+            return super().usual_sizes(labels)
         # "Under 30" leaves children out in one table, and holds them in another.
         halved = [(span.start == 0 and span.stop > 20) * _PEOPLE_BY_AGE[:18].sum() / 2 for span in spans]
         return np.array([_PEOPLE_BY_AGE[span.start : span.stop].sum() for span in spans]) - halved + 0.01
 
-    def index(self, levels: Sequence[str]) -> Index:
-        """A slot for each year of age, then one for each level, for people whose age is itself a band."""
-        spans = _without_shared_ends([_ages(level) for level in levels])
-        own = {level: OLDEST + 1 + place for place, level in enumerate(levels)}
+    def index(self, labels: Sequence[str]) -> Index:
+        """A slot for each year of age, then one for each label, for people whose age is itself a band."""
+        spans = _without_shared_ends([_ages(label) for label in labels])
+        own = {label: OLDEST + 1 + place for place, label in enumerate(labels)}
         covered = [
-            [*span, *(own[other] for other, inner in zip(levels, spans, strict=True) if _within(inner, span))]
-            or [own[level]]
-            for level, span in zip(levels, spans, strict=True)
+            [*span, *(own[other] for other, inner in zip(labels, spans, strict=True) if _within(inner, span))]
+            or [own[label]]
+            for label, span in zip(labels, spans, strict=True)
         ]
 
-        def find(label: str) -> int:
-            if len(ages := _ages(label)) == 1:
+        def find(sought: str) -> int:
+            if len(ages := _ages(sought)) == 1:
                 return ages[0]
-            holder = self.holding([label], levels)[0] if ages and label not in own else -1
-            return own.get(label if holder < 0 else levels[holder], -1)
+            holder = self.holding([sought], labels)[0] if ages and sought not in own else -1
+            return own.get(sought if holder < 0 else labels[holder], -1)
 
-        return Index(OLDEST + 1 + len(levels), find, covered)
+        return Index(OLDEST + 1 + len(labels), find, covered)
 
-    def holding(self, levels: Sequence[str], others: Sequence[str]) -> Ints:
-        places = super().holding(levels, others)
+    def holding(self, labels: Sequence[str], others: Sequence[str]) -> Ints:
+        places = super().holding(labels, others)
         narrowest_first = sorted(enumerate(map(_ages, others)), key=lambda each: len(each[1]))
-        for level in np.flatnonzero(places < 0).tolist():
-            ages = _ages(levels[level])
-            places[level] = next((place for place, span in narrowest_first if _within(ages, span)), -1)
+        for label in np.flatnonzero(places < 0).tolist():
+            ages = _ages(labels[label])
+            places[label] = next((place for place, span in narrowest_first if _within(ages, span)), -1)
         return places
 
 
-def holds_another(levels: Sequence[str]) -> Bools:
+def holds_another(labels: Sequence[str]) -> Bools:
     """Which bands have another inside them, as 60+ has 60-69."""
-    starts, stops = np.array([(span.start, span.stop) for span in map(_ages, levels)]).T
+    starts, stops = np.array([(span.start, span.stop) for span in map(_ages, labels)]).T
     return np.asarray(
         ((starts[:, None] <= starts) & (stops <= stops[:, None]) & (starts < stops)).sum(axis=1) > 1
     )
 
 
-def single_years(levels: Sequence[str]) -> Ints:
-    """Each level's age, or -1 for a band of several years."""
-    return np.array([span[0] if len(span) == 1 else -1 for span in map(_ages, levels)])
+def single_years(labels: Sequence[str]) -> Ints:
+    """Each label's age, or -1 for a band of several years."""
+    return np.array([span[0] if len(span) == 1 else -1 for span in map(_ages, labels)])
 
 
-def in_long_runs(levels: Sequence[str], marked: Bools, years: int) -> Bools:
+def in_long_runs(labels: Sequence[str], marked: Bools, years: int) -> Bools:
     """Which marked bands lie in a stretch of so many years of age in which every band is marked."""
-    spans = list(map(_ages, levels))
+    spans = list(map(_ages, labels))
     inside = {age for span in compress(spans, marked) for age in span}
     inside -= {age for span in compress(spans, ~marked) for age in span}
     stretches = (set(range(start, start + years)) for start in inside)

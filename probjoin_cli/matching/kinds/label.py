@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress, pairwise
 from operator import not_
+from typing import ClassVar
 
 import numpy as np
 
@@ -40,18 +41,26 @@ def tidy(text: str) -> str:
 
 @dataclass(frozen=True)
 class Index:
-    """How people's texts reach a key's levels. A text has one slot, and a level covers one slot or several."""
+    """How people's texts reach a key's labels. A text has one slot, and a label covers one slot or several."""
 
     slots: int
     find: Callable[[str], int]
     """A standard label's slot, or -1."""
     covered: Sequence[Sequence[int]] | None = None
-    """For each level, its slots. None if level i covers just slot i."""
+    """For each label, its slots. None if label i covers just slot i."""
     exact: Mapping[str, int] = field(default_factory=dict)
     """What `find` gives for the commonest labels, to be looked up in bulk."""
 
 
 class Kind:
+    name: ClassVar[str] = ""
+    synonyms = ""
+    """Other names of its column, without case, spacing or punctuation, and separated by spaces."""
+    found_from: ClassVar[Mapping[str, str]] = {}
+    """Other kinds of column from which a person's label can be worked out, each with its synonyms."""
+    within: str | None = None
+    """The key that contains it. A table by that key is only a fallback for one by this."""
+    is_place = False
     plain = re.compile("(?!)")
     """Texts that are already standard labels, and no totals. Long tables are mostly made of them."""
     shorten: Shorten | None = None
@@ -75,23 +84,27 @@ class Kind:
     def is_total(self, text: str) -> bool:
         return bool(_TOTAL.fullmatch(tidy(text).strip(".:*")))
 
-    def left_out(self, levels: Sequence[str]) -> float:
+    def left_out(self, labels: Sequence[str]) -> float:
         """How far these labels fall short of the whole population: 0 for everyone, 1 for a small part."""
-        return float(len(levels) < 2)
+        return float(len(labels) < 2)
 
-    def usual_sizes(self, levels: Sequence[str]) -> Floats:
+    def usual_sizes(self, labels: Sequence[str]) -> Floats:
         """A guess at how many people have each label, on any scale, for a table without counts."""
-        return np.ones(len(levels))
+        return np.ones(len(labels))
+
+    def holder(self, label: str, coarser: str) -> str | None:
+        """The label's container of that key, if the label alone tells it."""
+        return None
 
     def spellings(self, label: str) -> Iterator[str]:
         """Other labels to try, in order, for a person whose own is not in the table."""
         yield from ()
 
-    def names_of(self, level: str) -> Sequence[str]:
-        """The labels that a level stands for besides its own."""
-        return level.split("|") if "|" in level else ()
+    def names_of(self, label: str) -> Sequence[str]:
+        """The others that a table's label stands for."""
+        return label.split("|") if "|" in label else ()
 
-    def level(self, text: str) -> str:
+    def table_label(self, text: str) -> str:
         """A table's label, which may list several: `m|d|o`."""
         if "|" not in text:
             return self.standardise(text)
@@ -101,47 +114,47 @@ class Kind:
         """The places of the texts that are not plain."""
         return list(compress(range(len(texts)), map(not_, map(self.plain.fullmatch, texts))))
 
-    def index(self, levels: Sequence[str]) -> Index:
-        slots = dict(zip(levels, range(len(levels)), strict=True))
+    def index(self, labels: Sequence[str]) -> Index:
+        slots = dict(zip(labels, range(len(labels)), strict=True))
         covered = None
-        if not "".join(levels).isalnum() and any(map(self.names_of, levels)):
-            names = [(level, *self.names_of(level)) for level in levels]
+        if not "".join(labels).isalnum() and any(map(self.names_of, labels)):
+            names = [(label, *self.names_of(label)) for label in labels]
             covered = [[slots.setdefault(name, len(slots)) for name in each] for each in names]
 
-        def find(label: str) -> int:
-            if (slot := slots.get(label)) is None:
-                return next((slots[other] for other in self.spellings(label) if other in slots), -1)
+        def find(sought: str) -> int:
+            if (slot := slots.get(sought)) is None:
+                return next((slots[other] for other in self.spellings(sought) if other in slots), -1)
             return slot
 
         return Index(len(slots), find, covered, slots)
 
-    def holding(self, levels: Sequence[str], others: Sequence[str]) -> Ints:
-        """For each of `levels`, the place in `others` of the level that holds it, or -1."""
+    def holding(self, labels: Sequence[str], others: Sequence[str]) -> Ints:
+        """For each of `labels`, the place in `others` of the label that holds it, or -1."""
         places = {name: place for place, other in enumerate(others) for name in self.names_of(other)}
         places |= {other: place for place, other in enumerate(others)}
-        return np.array([places.get(level, -1) for level in levels], np.intp)
+        return np.array([places.get(label, -1) for label in labels], np.intp)
 
 
 class Label(Kind):
     """Any other key. Failing the same text, 7 finds 007, yes finds true, and a number finds its band."""
 
-    def index(self, levels: Sequence[str]) -> Index:
-        exact = super().index(levels)
-        meanings = [_meaning(level) for level in levels]
-        if all(level in TRUTH for level in levels):
-            meanings = [TRUTH[level] for level in levels]
+    def index(self, labels: Sequence[str]) -> Index:
+        exact = super().index(labels)
+        meanings = [_meaning(label) for label in labels]
+        if all(label in TRUTH for label in labels):
+            meanings = [TRUTH[label] for label in labels]
         uses = Counter(meanings)
         by_meaning = {meaning: slot for slot, meaning in enumerate(meanings) if uses[meaning] == 1}
-        is_yes_no = isinstance(meanings[0], bool) if levels else False
-        starts, bands = _disjoint_bands(levels)
+        is_yes_no = isinstance(meanings[0], bool) if labels else False
+        starts, bands = _disjoint_bands(labels)
 
-        def find(label: str) -> int:
-            if (slot := exact.find(label)) >= 0:
+        def find(sought: str) -> int:
+            if (slot := exact.find(sought)) >= 0:
                 return slot
-            meaning = TRUTH.get(label, label) if is_yes_no else _meaning(label)
+            meaning = TRUTH.get(sought, sought) if is_yes_no else _meaning(sought)
             if meaning in by_meaning or not bands:
                 return by_meaning.get(meaning, -1)
-            number = meaning if isinstance(meaning, float) else read_number(label)
+            number = meaning if isinstance(meaning, float) else read_number(sought)
             low, high, slot = bands[bisect_right(starts, number) - 1]
             return slot if low <= number < high else -1
 
@@ -162,12 +175,12 @@ def without_accents(text: str) -> str:
     )
 
 
-def _disjoint_bands(levels: Sequence[str]) -> tuple[list[float], list[tuple[float, float, int]]]:
-    """The levels as sorted ranges, if that is what they are. Codes such as 1-2, 1-3 and 2-1 are not."""
+def _disjoint_bands(labels: Sequence[str]) -> tuple[list[float], list[tuple[float, float, int]]]:
+    """The labels as sorted ranges, if that is what they are. Codes such as 1-2, 1-3 and 2-1 are not."""
     bands = []
-    for slot, level in enumerate(levels):
-        if any(map(str.isdigit, level)) and not level.isdigit():
-            if (band := read_band(level)) is None or not band.is_range:
+    for slot, label in enumerate(labels):
+        if any(map(str.isdigit, label)) and not label.isdigit():
+            if (band := read_band(label)) is None or not band.is_range:
                 return [], []
             bands.append((band, slot))
     bands.sort()

@@ -7,11 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from probjoin_cli.core.arrays import Bytes, Floats, Ints
+from probjoin_cli.io.spans import has_shape
 from probjoin_cli.matching.kinds.label import Kind, Label, tidy, without_accents
 from probjoin_cli.matching.kinds.us_states import BY_FIPS, BY_NAME, BY_ZIP_PREFIX, PEOPLE
-
-NESTING = ("tract", "zip", "county", "state")
-"""Finest first."""
 
 _NATION = re.compile(
     r"u\.?s\.?a?\.?|united states( of america| total)?|us total|nation(al|wide)?|0100000?0?us|all states"
@@ -34,6 +32,7 @@ def is_nation(text: str) -> bool:
 
 
 class _Place(Kind):
+    is_place = True
     unevenness = 0.4
     enough_for_a_state = 1
     """A table with fewer of a state's places covers it only in part."""
@@ -44,15 +43,18 @@ class _Place(Kind):
     def state_of(self, label: str) -> str | None:
         raise NotImplementedError
 
-    def left_out(self, levels: Sequence[str]) -> float:
-        step = len(levels) // 4000 + 1
-        places = Counter(filter(None, map(self.state_of, levels[::step])))
+    def holder(self, label: str, coarser: str) -> str | None:
+        return self.state_of(label) if coarser == "state" else None
+
+    def left_out(self, labels: Sequence[str]) -> float:
+        step = len(labels) // 4000 + 1
+        places = Counter(filter(None, map(self.state_of, labels[::step])))
         states = sum(min(count * step / self.enough_for_a_state, 1) for count in places.values())
         return float(np.interp(states, [_FEW_STATES, _ALL_STATES], [1, 0]))
 
-    def usual_sizes(self, levels: Sequence[str]) -> Floats:
+    def usual_sizes(self, labels: Sequence[str]) -> Floats:
         """A state's people are shared equally among its places."""
-        states = list(map(self.state_of, levels))
+        states = list(map(self.state_of, labels))
         places = Counter(states)
         sizes: dict[str | None, float] = {
             state: PEOPLE[state] / max(count, self.enough_for_a_state)
@@ -66,7 +68,7 @@ class _Place(Kind):
 class Locality(Label):
     """Precincts, wards and the like. Their tables are nearly always of one town or state."""
 
-    def left_out(self, levels: Sequence[str]) -> float:
+    def left_out(self, labels: Sequence[str]) -> float:
         return 1.0
 
 
@@ -76,14 +78,13 @@ def is_locality(key: str) -> bool:
 
 def _without_plus_four(starts: Bytes, lengths: Ints) -> Ints:
     """ZIP+4 codes are nearly all distinct, and only their first five digits matter."""
-    first, second = (starts - np.uint8(ord("0")) < 10).view(np.uint64).T
-    ones = np.uint64(0x0101010101010101)
-    nine = (lengths == 9) & (first == ones) & (second & np.uint64(1) == 1)
-    ten = (lengths == 10) & (first == ones - np.uint64(1 << 40)) & (second & np.uint64(0x101) == 0x101)
-    return np.where(nine | (ten & (starts[:, 5] == ord("-"))), 5, lengths)
+    nine_digits = has_shape(starts, lengths, "000000000")
+    return np.where(nine_digits | has_shape(starts, lengths, "00000-0000"), 5, lengths)
 
 
 class Zip(_Place):
+    name, within = "zip", "county"
+    synonyms = "zipcode zipcodes zip5 zipcode5 zip9 zcta zcta5 zctacode zipcodetabulationarea postalcode postcode plz"
     plain = re.compile("[0-9]{5}")
     shorten = staticmethod(_without_plus_four)
     enough_for_a_state = 10
@@ -101,6 +102,8 @@ class Zip(_Place):
 
 
 class State(_Place):
+    name = "state"
+    synonyms = "statename statecode stateabbr stateabbreviation statedesc statefips statefp stusps"
     unevenness = 0.1
 
     def standardise(self, text: str) -> str:
@@ -118,6 +121,8 @@ class State(_Place):
 
 
 class County(_Place):
+    name, within = "county", "state"
+    synonyms = "countyname countycode countyfips countyfipscode countyfp fips fipscode"
     enough_for_a_state = 3
 
     def standardise(self, text: str) -> str:
@@ -129,8 +134,8 @@ class County(_Place):
         name = _COUNTY_WORD.sub("", re.sub(r"^saint ", "st ", name))
         return f"{name}, {BY_NAME.get(state, state)}" if state else name
 
-    def names_of(self, level: str) -> Sequence[str]:
-        return super().names_of(level) or ([level.partition(", ")[0]] if ", " in level else ())
+    def names_of(self, label: str) -> Sequence[str]:
+        return super().names_of(label) or ([label.partition(", ")[0]] if ", " in label else ())
 
     def state_of(self, label: str) -> str | None:
         if label.isdigit():
@@ -139,6 +144,8 @@ class County(_Place):
 
 
 class Tract(_Place):
+    name, within = "tract", "zip"
+    synonyms = "censustract tractfips tractcode tractid"
     enough_for_a_state = 10
 
     def standardise(self, text: str) -> str:
@@ -148,9 +155,5 @@ class Tract(_Place):
     def state_of(self, label: str) -> str | None:
         return BY_FIPS.get(label[:2]) if len(label) == 11 else None
 
-
-def containing(key: str, labels: Sequence[str], coarser: str) -> list[str | None]:
-    """The coarser place of each label, where the label alone tells it."""
-    if coarser == "state":
-        return list(map({"tract": Tract, "zip": Zip, "county": County}[key]().state_of, labels))
-    return [label[:5] if (key, coarser, len(label)) == ("tract", "county", 11) else None for label in labels]
+    def holder(self, label: str, coarser: str) -> str | None:
+        return label[:5] if coarser == "county" and len(label) == 11 else super().holder(label, coarser)

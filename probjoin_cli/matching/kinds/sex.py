@@ -18,6 +18,7 @@ _BOTH = ("both", "both sexes", "all sexes", "all genders", "persons", "t", "btsx
 class Sex(Kind):
     """Other labels, such as X or a numeric code, match only themselves."""
 
+    name, synonyms = "sex", "gender sexcode gendercode geschlecht sexe sexo"
     unevenness = 0.015
 
     def standardise(self, text: str) -> str:
@@ -30,9 +31,9 @@ class Sex(Kind):
     def is_total(self, text: str) -> bool:
         return super().is_total(text) or tidy(text) in _BOTH
 
-    def left_out(self, levels: Sequence[str]) -> float:
-        sexes = {name for level in levels for name in level.split("|")} & {"male", "female"}
-        return float(len(sexes) == 1 or len(levels) < 2)
+    def left_out(self, labels: Sequence[str]) -> float:
+        sexes = {name for label in labels for name in label.split("|")} & {"male", "female"}
+        return float(len(sexes) == 1 or len(labels) < 2)
 
-    def usual_sizes(self, levels: Sequence[str]) -> Floats:
-        return np.array([1.0 if "male" in level else 0.02 for level in levels])
+    def usual_sizes(self, labels: Sequence[str]) -> Floats:
+        return np.array([1.0 if "male" in label else 0.02 for label in labels])

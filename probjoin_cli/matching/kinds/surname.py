@@ -12,6 +12,7 @@ _MANY_NAMES = 1500
 
 
 class Surname(Kind):
+    name, synonyms = "surname", "lastname familyname lname namelast nachname apellido"
     plain = re.compile("(?!TOTAL$)[A-Z]+")
     long_tailed = True
 
@@ -22,15 +23,15 @@ class Surname(Kind):
         letters = without_accents(tidy(text)).upper().translate(_LETTERS_WITH_STROKES)
         return " ".join(re.sub(r"[^\w-]|[\d_]", " ", re.sub("['.`]", "", letters)).split()).strip("- ")
 
-    def level(self, text: str) -> str:
+    def table_label(self, text: str) -> str:
         return _joined(self.standardise(text))
 
     def is_total(self, text: str) -> bool:
         """ALL, OVERALL and US are surnames."""
         return text.strip().lower() in ("total", "grand total", "all names", "all surnames")
 
-    def left_out(self, levels: Sequence[str]) -> float:
-        return 0.0 if _REST in levels else max(1 - len(levels) / _MANY_NAMES, 0.0)
+    def left_out(self, labels: Sequence[str]) -> float:
+        return 0.0 if _REST in labels else max(1 - len(labels) / _MANY_NAMES, 0.0)
 
     def spellings(self, label: str) -> Iterator[str]:
         """The whole name, then without a suffix, then each half of a hyphenated one."""

@@ -9,6 +9,10 @@ import numpy as np
 
 from probjoin_cli import pmf
 from probjoin_cli.core.arrays import Floats
+from probjoin_cli.errors import (
+    Assumption,
+    Option,
+)
 from probjoin_cli.io.writing import write_rows
 from probjoin_cli.pmf import checks
 
@@ -102,22 +106,21 @@ class CoinReport:
         write_rows(path, ["rate", "probability"], zip(rates, probabilities, strict=True))
 
     @property
-    def warnings(self) -> list[str]:
+    def warnings(self) -> list[Assumption]:
         found = []
         if isinstance(self.posterior, pmf.GridPosterior):
             smooth = pmf.coin(self.heads, self.tails, self.question.prior)
             # A grid of a few rates is a deliberate choice of hypotheses, not an approximation.
             if len(self.posterior.rates) > 100 and smooth.sd < COARSE * self.posterior.rates[1]:
-                found.append("the posterior is narrower than the grid's step; raise --grid or leave it out")
+                remedy = "raise ", Option("grid"), " or leave it out"
+                found.append(Assumption("the posterior is narrower than the grid's step", remedy))
         shape, flips = self.question.prior.shape, self.heads + self.tails
         if shape and flips:
             low, high = pmf.coin(self.heads, self.tails).interval(0.999)
             near = np.append(shape.rates[(low < shape.rates) & (shape.rates < high)], [low, high])
             if np.isneginf(shape.log_weight(near)).all():
-                found.append(
-                    f"the flips point to a rate near {self.heads / flips:.3g}, which the prior rules out; "
-                    "the result lies at the edge of what the prior allows"
-                )
+                what = f"the flips point to a rate near {self.heads / flips:.3g}, which the prior rules out"
+                found.append(Assumption(f"{what}; the result lies at the edge of what the prior allows"))
         return found
 
     def curve(self) -> tuple[Floats, Floats]:

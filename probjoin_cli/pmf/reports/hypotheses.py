@@ -9,7 +9,11 @@ import numpy as np
 
 from probjoin_cli import pmf
 from probjoin_cli.core.arrays import Floats
-from probjoin_cli.errors import DataError
+from probjoin_cli.errors import (
+    Assumption,
+    DataError,
+    Option,
+)
 from probjoin_cli.io.numeric import HeldColumns
 from probjoin_cli.io.people import People
 from probjoin_cli.io.writing import write_rows
@@ -19,6 +23,7 @@ NAMES = ("hypothesis", "hypotheses")
 PRIORS = ("prior", "priors", "prior probability", "prior weight")
 WANTED = (*NAMES, *PRIORS, "likelihood")
 MAX_STEPS_SHOWN = 6
+_OBSERVE = Option("observe")
 _REPEATED = re.compile(r"(.+)=(\d{1,13})")
 
 
@@ -29,10 +34,19 @@ class UpdateReport:
         usual_prior = usual_column(people, PRIORS)
         prior_column = None if prior == "flat" else named_column(people, prior) if prior else usual_prior
         if prior is None and prior_column is None:
-            raise missing_column(people, "priors", "name it with --prior COLUMN, or use --prior flat")
+            raise missing_column(
+                people,
+                "priors",
+                "name it with ",
+                Option("prior", "COLUMN"),
+                ", or use ",
+                Option("prior", "flat"),
+            )
         name_column = named_column(people, hypothesis) if hypothesis else usual_column(people, NAMES) or 0
         if name_column == prior_column:
-            raise missing_column(people, "hypotheses", "put their names first, or use --hypothesis COLUMN")
+            raise missing_column(
+                people, "hypotheses", "put their names first, or use ", Option("hypothesis", "COLUMN")
+            )
         observed = [pair for text in observe for pair in _observations(people, text)] or [
             (column, 1) for column in _other_columns(people, {name_column, prior_column, usual_prior})
         ]
@@ -54,13 +68,13 @@ class UpdateReport:
                 times=[times for _, times in observed],
             )
         except DataError as error:
-            raise DataError(f"{people.name}: {error}") from None
+            raise error.but(place=people.name) from None
 
         self.warnings = []
         if not observe and len(observed) > 1 and np.allclose(sum(numbers[c] for c in likelihood_columns), 1):
+            what = "each row's likelihoods add up to 1, as the outcomes of one trial do, and each column was counted"
             self.warnings.append(
-                "each row's likelihoods add up to 1, as the outcomes of one trial do, and each column was "
-                "counted as observed once; name what you saw with --observe"
+                Assumption(f"{what} as observed once", ("name what you saw with ", _OBSERVE))
             )
 
     def columns(self) -> tuple[list[str], Floats]:
@@ -108,14 +122,16 @@ def _other_columns(people: People, taken: set[int | None]) -> list[int]:
     if not others:
         raise missing_column(people, "likelihoods", "add one for each observation")
     if any(map(matcher(["posterior"]), (people.header[column] for column in others))):
-        raise DataError(f"{people.name}: a posterior is no likelihood; name the likelihoods with --observe")
+        raise DataError.at(
+            people.name, "a posterior is no likelihood", ("name the likelihoods with ", _OBSERVE)
+        )
     return others
 
 
 def _names(people: People, held: HeldColumns, column: int) -> list[str]:
     names = [text.strip() for text in held.texts(column)]
     if not names:
-        raise DataError(f"{people.name}: there are no hypotheses under the header")
+        raise DataError.at(people.name, "there are no hypotheses under the header")
     held.require([bool(name) for name in names], "this hypothesis has no name")
     uses = Counter(names)
     held.require(
@@ -128,10 +144,11 @@ def _names(people: People, held: HeldColumns, column: int) -> list[str]:
 
 
 def _weights(people: People, held: HeldColumns, column: int, guessed: bool) -> Floats:
-    hint = "; to use only some columns as likelihoods, name them with --observe" if guessed else ""
     try:
         weights = held.numbers(column, fractions=True)
         held.require(weights >= 0, f"{people.header[column]!r} needs a number, zero or more, in every row")
     except DataError as error:
-        raise DataError(f"{error}{hint}") from None
+        raise (
+            error.but(remedy=("to use only some columns, name them with ", _OBSERVE)) if guessed else error
+        ) from None
     return weights

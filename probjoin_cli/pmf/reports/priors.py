@@ -1,10 +1,14 @@
-"""The priors of `pmf coin --prior`: by name, or from a table of weights."""
+"""The priors of `pmf coin`: by name, or from a table of weights."""
 
 import re
 
 import numpy as np
 
-from probjoin_cli.errors import DataError, UsageError
+from probjoin_cli.errors import (
+    DataError,
+    Option,
+    UsageError,
+)
 from probjoin_cli.io.numeric import HeldColumns
 from probjoin_cli.io.people import People
 from probjoin_cli.matching.named import missing_column, usual_column
@@ -30,7 +34,9 @@ def named_prior(text: str) -> Prior | None:
     try:
         a, b = map(float, (match[1] or "").removesuffix(")").split(","))
     except ValueError:
-        raise UsageError(f"--prior {text}: a Beta prior is written beta:A,B, such as beta:2,5") from None
+        raise UsageError(
+            (Option("prior", text), ": a Beta prior is written beta:A,B, such as beta:2,5")
+        ) from None
     return Prior.beta(a, b)
 
 
@@ -57,7 +63,7 @@ def read_prior(people: People) -> Prior:
 def _columns(people: People) -> tuple[int | None, int]:
     width = len(people.header)
     if all(re.fullmatch(r"[\d.,%/ ]+(e[-+]?\d+)?", name, re.IGNORECASE) for name in people.header):
-        raise DataError(f"{people.name}: the first line holds numbers; put the header rate,weight above it")
+        raise DataError.at(people.name, "the first line holds numbers", "put the header rate,weight above it")
     rates, weights = usual_column(people, RATES), usual_column(people, WEIGHTS)
     if width == 1 and rates is None:
         return None, 0

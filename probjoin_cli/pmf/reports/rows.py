@@ -7,7 +7,12 @@ import numpy as np
 
 from probjoin_cli import pmf
 from probjoin_cli.core.arrays import Floats
-from probjoin_cli.errors import DataError, UsageError
+from probjoin_cli.errors import (
+    Assumption,
+    DataError,
+    Option,
+    UsageError,
+)
 from probjoin_cli.io.numeric import NumberColumns
 from probjoin_cli.io.people import Batch, Numbers, People
 from probjoin_cli.io.writing import append_columns, open_output
@@ -31,7 +36,7 @@ class CountColumns:
 
     def __post_init__(self) -> None:
         if self.trials and self.failures:
-            raise UsageError("--failures stands in for --trials; give one of them")
+            raise UsageError((Option("failures"), " stands in for ", Option("trials")), "give one of them")
 
     @property
     def wanted(self) -> list[str]:
@@ -41,13 +46,20 @@ class CountColumns:
         """The column of successes, the other count's, and whether that other count is of failures."""
         first = named_column(people, self.successes) if self.successes else usual_column(people, SUCCESSES)
         if first is None:
-            raise missing_column(people, "successes", "name it with --successes COLUMN")
+            raise missing_column(people, "successes", "name it with ", Option("successes", "COLUMN"))
         if other := self.trials or self.failures:
             return first, named_column(people, other), not self.trials
         for names in (TRIALS[:2], FAILURES, TRIALS[2:]):
             if (second := usual_column(people, names)) is not None:
                 return first, second, names is FAILURES
-        raise missing_column(people, "trials", "name it with --trials COLUMN, or give --failures COLUMN")
+        raise missing_column(
+            people,
+            "trials",
+            "name it with ",
+            Option("trials", "COLUMN"),
+            ", or give ",
+            Option("failures", "COLUMN"),
+        )
 
 
 @dataclass(frozen=True)
@@ -67,10 +79,9 @@ class RowsReport:
         return f"The {self.question.interval_name} of {rows}"
 
     @property
-    def warnings(self) -> list[str]:
-        return [f"a count is missing in {self.blank:,} of {self.rows:,} rows, which are left blank"] * bool(
-            self.blank
-        )
+    def warnings(self) -> list[Assumption]:
+        missing = f"a count is missing in {self.blank:,} of {self.rows:,} rows, which are left blank"
+        return [Assumption(missing)] if self.blank else []
 
     def as_json(self) -> dict[str, Any]:
         question = self.question
@@ -93,9 +104,8 @@ def append_intervals(
         successes, other = counts.read(batch)[rows].T
         trials = successes + other if as_failures else other
         if fault := first_fault(successes, trials):
-            raise DataError(
-                f"{batch.where(fault[0])}: {fault[1]}; mend the row, or check --successes and --trials"
-            )
+            remedy = "mend the row, or check ", Option("successes"), " and ", Option("trials")
+            raise DataError.at(batch.where(fault[0]), fault[1], remedy)
         result = pmf.coin_intervals(successes, trials, **vars(question))
         return [values for values in vars(result).values() if values is not None]
 
@@ -114,7 +124,7 @@ def append_intervals(
     labelled = counted if label_column is None else [*counted, label_column]
     nobody: tuple[list[str], Floats] = [], np.empty((0, 3))
     first = next(people.map(first_rows, labelled, again=True), nobody)
-    names = ["mean", "low", "high", *["probability_between"] * bool(question.between)]
+    names = ["mean", "low", "high", *(["probability_between"] if question.between else [])]
     with open_output(output) as file:
         append_columns(people, file, [prefix + name for name in names], appended, counted)
         report = RowsReport(

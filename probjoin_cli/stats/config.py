@@ -1,0 +1,116 @@
+"""probjoin.toml: defaults for the options, and how each table is to be read. docs/stats-tables.md lists it all."""
+
+import re
+import tomllib
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from probjoin_cli.core import forms
+from probjoin_cli.errors import DataError, Option, Problem, UsageError, Wording
+from probjoin_cli.options import OPTIONS, Settings, option_named
+from probjoin_cli.stats.spec import ENTRIES, MEASURES, Spec
+
+_TABLES = forms.list_of(
+    forms.Form("", lambda value: isinstance(value, dict)), "written [[table]], with two brackets"
+)
+_OWN_ENTRIES = {"table": _TABLES, "ignore": forms.list_of(forms.TEXT, 'a list such as ["*-Notes.txt"]')}
+
+
+@dataclass(frozen=True)
+class Config:
+    specs: tuple[Spec, ...] = ()
+    defaults: Settings = field(default_factory=Settings)
+    ignore: tuple[str, ...] = ()
+
+
+def read_config(text: str, path: str) -> Config:
+    try:
+        top = tomllib.loads(re.sub("\r\n?", "\n", text))
+    except (ValueError, RecursionError) as error:
+        remedy = "use straight quotes" if re.search("[“”‘’]", text) else ""
+        raise DataError.at(path, f"this is not valid TOML: {error}", remedy) from None
+    options = {name: top.pop(name) for name in list(top) if option_named(name)}
+    problems = _problems(top, _OWN_ENTRIES, path, OPTIONS, ENTRIES, "it belongs under [[table]]")
+    specs, defaults = [], Settings()
+    try:
+        defaults = Settings.of(options)
+    except UsageError as error:
+        problems += [as_entries(replace(problem, place=path), OPTIONS) for problem in error.problems]
+    for number, entries in enumerate(top["table"] if _TABLES.test(top.get("table")) else [], 1):
+        try:
+            specs.append(read_spec(entries, f"{path}, [[table]] {number}"))
+        except DataError as error:
+            problems += error.problems
+    if problems:
+        raise DataError.of(problems)
+    return Config(tuple(specs), defaults, tuple(top.get("ignore", ())))
+
+
+def read_spec(entries: Mapping[str, Any], place: str) -> Spec:
+    entries = {name.replace("-", "_"): value for name, value in entries.items()}
+    problems = _problems(
+        entries, ENTRIES, place, (), [*OPTIONS, "ignore"], "it belongs above the first [[table]]"
+    )
+    if "file" not in entries:
+        problems.append(Problem('name its file, as in file = "turnout.csv"', place=place))
+    if problems := problems or [Problem(conflict, place=place) for conflict in _conflicts(entries)]:
+        raise DataError.of(problems)
+    for name in ("keys", "classes"):
+        if isinstance(entries.get(name), list):
+            entries[name] = {each: each for each in entries[name]}
+    if isinstance(entries.get("crosswalk"), str):
+        entries["crosswalk"] = {"file": entries["crosswalk"]}
+    return Spec(**entries)
+
+
+def as_entries(problem: Problem, names: Collection[str]) -> Problem:
+    """The problem, with these options spoken of as entries of probjoin.toml."""
+
+    def entries(words: Wording) -> Wording:
+        parts = words if isinstance(words, tuple) else (words,)
+        return tuple(
+            f"{part.name} in probjoin.toml" if isinstance(part, Option) and part.name in names else part
+            for part in parts
+        )
+
+    return replace(problem, what=entries(problem.what), remedy=entries(problem.remedy))
+
+
+def _problems(
+    entries: Mapping[str, Any],
+    known: Mapping[str, forms.Form],
+    place: str,
+    also_known: Collection[str],
+    misplaced: Collection[str],
+    its_place: str,
+) -> list[Problem]:
+    problems = []
+    for name, value in entries.items():
+        if name not in known:
+            remedy = its_place if name in misplaced else forms.nearest(name, [*known, *also_known])
+            problems.append(Problem(f"unknown entry {name!r}", remedy, place))
+        elif not known[name].test(value):
+            problems.append(Problem(f"{name} must be {known[name].wanted}", place=place))
+    return problems
+
+
+def _conflicts(entries: Mapping[str, Any]) -> list[str]:
+    has = {name for name, value in entries.items() if value not in ("", False)}
+    several = [name for name in MEASURES if isinstance(entries.get(name), list | dict)]
+    rules = {
+        "give only one of rate, numerator and classes": len(has & {"rate", "numerator", "classes"}) > 1,
+        "numerator and denominator go together": len(has & {"numerator", "denominator"}) == 1,
+        "low and high go together": len(has & {"low", "high"}) == 1,
+        "give only one of margin_of_error, standard_error and low": len(has & {*MEASURES[4:7]}) > 1,
+        "a numerator over a denominator has no scale": {"numerator", "scale"} <= has,
+        "there must be at least two classes": "classes" in has
+        and len(entries["classes"]) + ("remainder" in has) < 2,
+        'several columns need the key that they differ in, as in across = "age"': several
+        and "across" not in has,
+        "across needs a list of columns in rate or numerator": "across" in has
+        and not {"rate", "numerator"} & {*several},
+        "bandwidth needs kernel = true": "bandwidth" in has and "kernel" not in has,
+        "kernel matching takes no across or crosswalk": "kernel" in has and has & {"across", "crosswalk"},
+    }
+    return [rule for rule, broken in rules.items() if broken]
