@@ -34,8 +34,11 @@ def check(people: People | None, source: Sources | Model, chosen: Settings) -> t
         found |= _run(job, tables)
     if hasattr(job, "model"):
         found |= report.describe_base_rate(job.model)
-        for table, overall in zip(job.model.tables, job.model.base.overall, strict=True):
+        for prepared, overall in zip(job.model.prepared, job.model.base.overall, strict=True):
+            table = prepared.table
             tables[table.name] |= report.describe_overall(table, overall)
+            if job.estimator.uses_base_rate and (zeros := table.rates == 0).any():
+                tables[table.name]["highest_zero"] = round(float(prepared.rates[zeros].max()), 6)
     problems = list({each.text(): each for error in job.errors for each in error.problems}.values())
     lists = {"tables": list(tables.values()), "ignored": job.stats.ignored, "problems": problems}
     return job, {"ok": not problems, **found, **lists}

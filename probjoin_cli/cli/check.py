@@ -80,6 +80,8 @@ def _findings(table: dict[str, Any], people: int | None) -> list[str]:
             f"suppressed cells ({table['suppressed_cells']:,}) share the rate "
             f"{rates_text(table['suppressed_rate'])}{source}"
         )
+    if table.get("highest_zero"):
+        lines.append(f"rates printed as 0 or 1 are moved in by up to {table['highest_zero']:.2g}")
     for name, label in (
         ("pooled_over", "pooled by counts over"),
         ("left_out", "rows left out as not of the key"),

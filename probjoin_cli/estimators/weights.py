@@ -24,7 +24,7 @@ from probjoin_cli.evidence.summary import SHORT_LIST
 HEAVIEST = 1.5
 # How much of a table is taken to repeat each stronger one, before the list shows it: among 2 tables, and 8 or more.
 _USUAL_OVERLAP = (2, 8), (0.1, 0.22)
-_HIDDEN_OVERLAP = 0.4
+_HIDDEN_OVERLAP = 0.35
 _PROFILES_FOR_RARE_SETS = 1 << 14
 
 Source = Mapping[str, Any]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from probjoin_cli.core.arrays import Floats
-from probjoin_cli.core.probability import from_log_odds, log_odds, normalise, off_zero
+from probjoin_cli.core.probability import FLOOR, from_log_odds, log_odds, normalise, off_zero
 from probjoin_cli.core.tables import Table
 from probjoin_cli.evidence.clues import gather_clues, stated_rate
 from probjoin_cli.evidence.coverage import is_whole, left_out
@@ -16,6 +16,7 @@ from probjoin_cli.evidence.steady import Steadied
 from probjoin_cli.evidence.summary import SHORT_LIST, Profiles
 
 _LONG_LIST = 200
+_PLAINLY_APART = 0.4  # in log-odds
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,19 +50,25 @@ class BaseRate:
         """What each table's evidence is measured against, unless that is the base rate.
 
         For a table of everyone it is its own overall rate. The more a table leaves out, the more its distance
-        from the others is evidence. Only for a small part is that distance taken from a given base rate.
+        from the others is evidence.
         """
         parts = np.array([each.left_out for each in self.overall])[:, None]
         own, base = log_odds(np.array([each.rates for each in self.overall])), log_odds(self.rates)
         is_found = np.array([each.source != "plain mean" for each in self.overall])
-        others = base
-        if self.source == "given" and (votes := is_found * (1 - parts[:, 0]) ** 2).any():
-            others = base + (1 - parts**3) * (weighted_median(own, normalise(votes)) - base)
-        references = from_log_odds(own + parts * (others - own))
-        return [
-            None if not found or each.left_out == 1 else each.rates if each.left_out == 0 else reference
-            for each, found, reference in zip(self.overall, is_found, references, strict=True)
-        ]
+        votes = is_found * (1 - parts[:, 0]) ** 2
+        others, follows_base = base, self.source != "given" or not votes.any()
+        if not follows_base:
+            # A given rate shifts a table that is like the others, but a town that is plainly apart keeps its rate.
+            median = weighted_median(own, normalise(votes))
+            apart = parts**3 * (own - median) ** 2 / ((own - median) ** 2 + _PLAINLY_APART**2)
+            others = base + (1 - apart) * min(votes.sum(), 1) * (median - base)
+        references: list[Floats | None] = list(from_log_odds(own + parts * (others - own)))
+        for index, each in enumerate(self.overall):
+            if not is_found[index] or (each.left_out == 1 and follows_base):
+                references[index] = None
+            elif each.left_out == 0:
+                references[index] = each.rates
+        return references
 
     @property
     def origin(self) -> str:
@@ -87,9 +94,10 @@ class FoundRate:
     """(tables,): each table's share in the base rate."""
 
 
-def textbook_base_rate(tables: Sequence[Table], given: Floats | None) -> FoundRate:
+def textbook_base_rate(steadied: Sequence[Steadied], given: Floats | None) -> FoundRate:
     """From what the tables state and nothing else: the median of their Totals or counts, else of their means."""
-    overall = tuple(map(as_stated, tables))
+    tables = [each.table for each in steadied]
+    overall = tuple(as_stated(each.table, each.floor) for each in steadied)
     if given is not None:
         return FoundRate(BaseRate(given, "given", (), overall))
     whole = [t for t, each in enumerate(overall) if is_whole(each.left_out)] or range(len(tables))
@@ -101,18 +109,18 @@ def textbook_base_rate(tables: Sequence[Table], given: Floats | None) -> FoundRa
     )
 
 
-def as_stated(table: Table) -> Overall:
-    stated = stated_rate(table)
+def as_stated(table: Table, floor: float = FLOOR) -> Overall:
+    stated = stated_rate(table, floor)
     if stated is None:
         return Overall(table.rates.mean(axis=0), "plain mean", left_out(table))
     source = "counts" if table.margin(frozenset()) is None else "Total row"
-    return Overall(off_zero(stated), source, left_out(table))
+    return Overall(stated, source, left_out(table))
 
 
 def estimated_base_rate(steadied: Sequence[Steadied], people: Profiles, given: Floats | None) -> FoundRate:
     """The median of the tables' own overall rates, as the model in `overall` finds them."""
     tables = [each.table for each in steadied]
-    stated = list(map(as_stated, tables))
+    stated = [as_stated(each.table, each.floor) for each in steadied]
     is_stated = np.array([each.is_stated for each in stated])
     voices = np.array(Overlap(tables).voices)
     clues = gather_clues(steadied, people)
@@ -128,6 +136,14 @@ def estimated_base_rate(steadied: Sequence[Steadied], people: Profiles, given: F
         helped = posterior(clues, log_odds(given))
         means = fixed * means + (1 - fixed) * helped.means
         covariances = fixed * covariances + (1 - fixed) * helped.covariances
+
+    if given is None or len(set(voices)) > 1:
+        # An overall rate lies among the table's own.
+        lowest, highest = (
+            log_odds(np.array([end(each.rough_rates, axis=0) for each in steadied]))
+            for end in (np.min, np.max)
+        )
+        means = means.clip(lowest.T, highest.T)
 
     from_list = (typical > 0.5) & (clues.matched > SHORT_LIST)
     overall = tuple(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from probjoin_cli.core.arrays import Floats
-from probjoin_cli.core.probability import log_odds, normalise, off_zero
+from probjoin_cli.core.probability import FLOOR, log_odds, normalise, off_zero
 from probjoin_cli.core.tables import Table
 from probjoin_cli.evidence.coverage import left_out
 from probjoin_cli.evidence.margins import people_in_cells
@@ -20,14 +20,15 @@ _USUALLY_EMPTY = 0.25
 """Some cells are so rare that a random list leaves them empty too."""
 
 
-def stated_rate(table: Table) -> Floats | None:
-    """The grand Total, else the count-weighted mean, else None."""
+def stated_rate(table: Table, floor: float) -> Floats | None:
+    """The grand Total, else the count-weighted mean, else None. Zeros count as the floor that they are raised to."""
     total = table.margin(frozenset())
     if total is not None:
-        return total.rates[0]
-    if table.counts is not None:
-        return np.average(table.rates, axis=0, weights=people_in_cells(table))
-    return None
+        return off_zero(total.rates[0], floor)
+    if table.counts is None:
+        return None
+    rates = table.rates if floor == FLOOR else off_zero(table.rates, floor)
+    return off_zero(np.average(rates, axis=0, weights=people_in_cells(table)))
 
 
 @dataclass(frozen=True)
@@ -83,8 +84,8 @@ def _clues_of(steadied: Steadied, people: Profiles, index: int) -> _TableClues:
     odds = log_odds(rates)
     among_cells, among_listed = _variance(odds, shares), _variance(odds, listed)
 
-    stated = stated_rate(table)
-    table_mean = over_cells if stated is None else log_odds(off_zero(stated))
+    stated = stated_rate(table, steadied.floor)
+    table_mean = over_cells if stated is None else log_odds(stated)
     unevenness = max(kind_of(key).unevenness for key in table.keys)
     variance = among_cells
     if table.counts is None:
@@ -94,9 +95,7 @@ def _clues_of(steadied: Steadied, people: Profiles, index: int) -> _TableClues:
         over_list += table_mean - over_cells
 
     scaled = (odds - listed @ odds) / np.sqrt(among_listed * max(matched, 1))
-    bunched, emptiness = _visits(np.bincount(places + 1, people.counts, len(rates) + 1)[1:])
-    if any(kind_of(key).long_tailed for key in table.keys):
-        bunched = emptiness = 0.0
+    bunched, emptiness = _signs_of_choice(table, np.bincount(places + 1, people.counts, len(rates) + 1)[1:])
     return _TableClues(
         table_mean,
         among_cells * (unevenness if stated is None else 0),
@@ -114,8 +113,15 @@ def _variance(values: Floats, shares: Floats) -> Floats:
     return shares @ (values - shares @ values) ** 2 + _LEAST_VARIANCE
 
 
-def _visits(visits: Floats) -> tuple[float, float]:
-    """Two signs of a local list, from 0 to 1: it keeps to few cells, and it leaves cells empty though it is long."""
+def _signs_of_choice(table: Table, visits: Floats) -> Floats:
+    """A choice on one key shows in that key's labels long before it shows in the cells."""
+    keys = zip(table.keys, table.cells.T, strict=True)
+    signs = [_signs(np.bincount(codes, visits)) for key, codes in keys if not kind_of(key).long_tailed]
+    return np.max([(0.0, 0.0), *signs], axis=0)
+
+
+def _signs(visits: Floats) -> tuple[float, float]:
+    """From 0 to 1, how far a list keeps to few labels, and how many it leaves empty though it is long."""
     cells, people = len(visits), visits.sum()
     if not people:
         return 0.0, 0.0

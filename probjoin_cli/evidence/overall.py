@@ -38,9 +38,9 @@ class Clues:
     matched: Floats
     """(tables,): how many people of the list it has a rate for."""
     bunching: Floats
-    """(classes, tables): the variance that its list mean gains because the list keeps to a few of its cells."""
+    """(classes, tables): the variance that its list mean gains because the list keeps to a few of its labels."""
     emptiness: Floats
-    """(tables,): the share of its cells that the list, though long enough, leaves empty."""
+    """(tables,): the share of its labels that the list, though long enough, leaves empty."""
     left_out: Floats
     """(tables,)"""
     locality: float

@@ -69,8 +69,8 @@ def _population(table: Table, people: Profiles, index: int, typical: float) -> F
     # Cells that few people visit are filled out as if the keys were unrelated.
     unrelated = np.prod([np.bincount(codes, visits + 0.1)[codes] for codes in table.cells.T], axis=0)
     listed = (visits + normalise(unrelated) * (SHORT_LIST + 2 * len(guess))) * (guess > 0)
-    # Choosing people on the shared key leaves its margin right, so some doubt about the list does no harm.
-    trust = min(2 * typical, 1)
+    # A margin weighted by a chosen list would take away the very trait that it was chosen for.
+    trust = np.interp(typical, [0.3, 0.8], [0, 1])
     return trust * normalise(listed) + (1 - trust) * normalise(guess)
 
 

@@ -36,10 +36,7 @@ class Steadied:
         return off_zero(blend(table.rates, table.sizes, mean, strength), self.floor)
 
 
-def steadied(table: Table, textbook: bool) -> Steadied:
-    """The textbook's way is to take rates as printed, unless they come with counts or margins of error."""
-    if textbook and table.sizes is None:
-        return Steadied(table, table, FLOOR)
+def steadied(table: Table) -> Steadied:
     floor = float(np.clip(table.rounding, FLOOR, _HIGHEST_FLOOR))
     steady = table if table.sizes is not None else replace(table, rates=smoothed_over_age(table))
     if (revealed := revealed_sizes(table)) is not None:

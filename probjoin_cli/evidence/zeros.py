@@ -95,7 +95,9 @@ def _trust(counts: Floats | None, extreme: Bools) -> Floats:
     count, share = np.count_nonzero(extreme), extreme.mean()
     many = count**2 / (count**2 + 4)
     # A few tiny cells among large ones give a few zeros. Only many show that the usual cell is small.
-    by_number = np.where(extreme, 1.0, many * np.interp(share, [0.1, 0.27], [0, 1]))
+    by_number = np.where(
+        extreme, np.interp(share, [0.03, 0.2], [0.1, 1]), many * np.interp(share, [0.1, 0.27], [0, 1])
+    )
     if counts is None or extreme.all():
         return by_number
     # Zeros that come by chance lie in the small cells, which shows if the counts differ enough.

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from probjoin_cli.core.arrays import Floats
-from probjoin_cli.core.probability import normalise, off_zero
+from probjoin_cli.core.probability import FLOOR, normalise, off_zero
 from probjoin_cli.core.tables import YES_NO, Table
 from probjoin_cli.errors import (
     Assumption,
@@ -20,7 +20,7 @@ from probjoin_cli.evidence import doubts
 from probjoin_cli.evidence.base_rate import FoundRate, estimated_base_rate, textbook_base_rate
 from probjoin_cli.evidence.lookup import MOST_TABLES, Lookup
 from probjoin_cli.evidence.prepare import prepare
-from probjoin_cli.evidence.steady import steadied
+from probjoin_cli.evidence.steady import Steadied, steadied
 from probjoin_cli.evidence.summary import Profiles, Summary, SummaryBuilder
 from probjoin_cli.io.people import Batch, People
 from probjoin_cli.matching.matcher import Matcher
@@ -103,10 +103,10 @@ def _lay_out(
     estimator, given = estimator_named(name), None
     if settings.base_rate is not None:
         given = rates_by_class(settings.base_rate, tables[0].classes, "base_rate")
-    steady = [steadied(table, estimator.textbook) for table in tables]
+    steady = [_steadied_for(estimator, table) for table in tables]
     people = summary.everyone if estimator.profiles else Profiles.of(np.empty((len(tables), 0), int), 1)
     textbook = estimator.textbook
-    estimate = textbook_base_rate(tables, given) if textbook else estimated_base_rate(steady, people, given)
+    estimate = textbook_base_rate(steady, given) if textbook else estimated_base_rate(steady, people, given)
     base = estimate.base
     if estimator.uses_base_rate:
         doubts.refuse_impossible(base, tables)
@@ -122,6 +122,12 @@ def _lay_out(
     if facts not in lookups:
         lookups[facts] = Lookup(prepare(steady, base, people, estimate.typical), base.rates)
     return estimate, lookups[facts]
+
+
+def _steadied_for(estimator: type[Estimator], table: Table) -> Steadied:
+    """The averages take every rate as printed, and the textbook formula those without counts or margins."""
+    as_printed = estimator.textbook and (table.sizes is None or not estimator.uses_base_rate)
+    return Steadied(table, table, FLOOR) if as_printed else steadied(table)
 
 
 def _mean_weights(model: Model, people: Profiles) -> Floats:

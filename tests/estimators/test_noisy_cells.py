@@ -130,3 +130,23 @@ def test_evaluate_gives_each_estimator_the_cells_that_it_would_score_with(probjo
     for name in ("mixture", "decorrelated"):
         a, b, c, d = column(probjoin(*SCORE, "-e", name))[:4]
         assert grades[name]["log_loss"] == pytest.approx(-np.log([1 - a, 1 - b, 1 - c, d]).mean(), abs=1e-4)
+
+
+def test_a_few_zeros_stay_below_the_other_cells_and_check_says_how_far_they_moved(probjoin, write):
+    found = scores(
+        probjoin,
+        write,
+        {"club": labels(range(100)), "rate": [0] * 5 + [*np.linspace(0.2, 0.6, 95)]},
+        ["club"],
+    )
+    assert found[:5].max() < found[5:].min() == pytest.approx(0.2, abs=1e-4)
+    assert f"moved in by up to {found[0]:.2g}" in probjoin("check", *SCORE[1:]).stdout
+
+
+@pytest.mark.parametrize("estimator", ["decorrelated", "bayes"])
+def test_raising_zeros_to_their_floor_is_no_evidence_for_everyone(probjoin, write, estimator):
+    write("stats/sex.csv", "sex,rate,count\nM,0%,900000\nF,0%,900000\n")
+    table = {"club": ["a", "b"], "rate": [0.002, 0.004], "count": [900_000, 900_000]}
+    write("stats/club.csv", csv_text(table))
+    write("people.csv", "club,sex\na,M\nb,F\n")
+    assert column(probjoin(*SCORE, "-e", estimator)).max() < 0.006

@@ -255,3 +255,27 @@ def test_bounds_allow_for_the_model_in_groups_but_not_over_a_whole_list(probjoin
     assert ((groups["low"].astype(float) < actual) & (actual < groups["high"].astype(float))).mean() > 0.9
     (whole,) = records(probjoin("total", *SCORE[1:]).stdout)
     assert float(whole["high"]) - float(whole["low"]) < 2 * 1.96 * np.sqrt(2.2 * 400_000 * 0.25)
+
+
+@pytest.mark.parametrize("people", [300, 3000])
+def test_tables_that_share_a_key_keep_the_trait_that_the_list_was_chosen_for(probjoin, write, people):
+    random = np.random.default_rng(29)
+    by_state = dict(zip(PEOPLE, random.normal(-2, 0.25, len(PEOPLE)), strict=True))
+    effects = {"sex": {"M": -0.1, "F": 0.1}, "schooling": {"none": 0.9, "some": 0, "degree": -0.9}}
+    # The larger table speaks first, so schooling is taken relative to the state.
+    effects["age"] = {"18-29": 0.1, "30-44": 0, "45-64": -0.1, "65+": 0}
+    for key, by_label in effects.items():
+        rows = [
+            f"{s},{label},{expit(a + b):.4f}\n" for s, a in by_state.items() for label, b in by_label.items()
+        ]
+        write(f"stats/{key}.csv", f"state,{key},rate\n" + "".join(rows))
+    write("people.csv", adults(people, state=list(PEOPLE), schooling=["none"]))
+    assert column(probjoin(*SCORE)).mean() == pytest.approx(expit(-1.1), abs=0.035)
+
+
+def test_a_given_rate_shifts_a_regional_table_that_is_like_the_others(probjoin, write):
+    write("stats/zip.csv", "zip,rate,count\n60601,.4,5000\n60602,.6,5000\n")
+    write("stats/sex.csv", "sex,rate,count\nM,.45,5000\nF,.55,5000\n")
+    write("people.csv", adults(1000, zip=[60601, 60602]))
+    for rate in (0.4, 0.6):
+        assert column(probjoin(*SCORE, "--base-rate", rate)).mean() == pytest.approx(rate, abs=0.015)

@@ -75,7 +75,7 @@ VALUES = st.sampled_from(
 def test_labels_and_bands(labels, person):
     for key in [*KINDS, "other"]:
         kind = kind_of(key)
-        levels = sorted({kind.level(label) for label in labels} - {""})
+        levels = sorted({kind.table_label(label) for label in labels} - {""})
         index = kind.index(levels)
         assert -1 <= index.find(kind.standardise(person)) < index.slots
         assert list(kind.holding(levels, levels)) == list(range(len(levels)))
