@@ -20,7 +20,7 @@ _CELLS_SHOWN = 5
 
 
 def check(people: People | None, source: Sources | Model, chosen: Settings) -> tuple[Job, dict[str, Any]]:
-    """The job holds the errors, and docs/stats-tables.md describes the report."""
+    """The job, which holds the errors, and the report that `check` prints."""
     job = Job(people or NoList(), source, chosen, keep_going=True)
     tables = {table.name: _describe(table) for table in job.tables}
     for reading in job.stats.readings:
@@ -30,9 +30,9 @@ def check(people: People | None, source: Sources | Model, chosen: Settings) -> t
     if people is None and job.tables:
         with job.step():
             job.use(source if isinstance(source, Model) else _without_a_list(job))
-    elif hasattr(job, "matcher"):
+    elif job.is_bound:
         found |= _run(job, tables)
-    if hasattr(job, "model"):
+    if job.is_fitted:
         found |= report.describe_base_rate(job.model)
         for prepared, overall in zip(job.model.prepared, job.model.base.overall, strict=True):
             table = prepared.table
@@ -58,7 +58,7 @@ def _run(job: Job, tables: dict[str, dict[str, Any]]) -> dict[str, Any]:
         if len(matcher.tables) == len(job.tables):
             job.fit()
     with job.step():
-        if hasattr(job, "model"):
+        if job.is_fitted:
             tally = job.tally().read(job.people)
             misses, found["warnings"] = tally.counts.misses, report.warnings_of(job, tally)
         else:
@@ -68,7 +68,7 @@ def _run(job: Job, tables: dict[str, dict[str, Any]]) -> dict[str, Any]:
         for index, table in enumerate(matcher.tables):
             columns = {key: job.people.header[matcher.join.bound[key].place].strip() for key in table.keys}
             tables[table.name] |= {"person_columns": columns, **report.matches(misses, index)}
-        if hasattr(job, "model"):
+        if job.is_fitted:
             with job.step():
                 Scorer(job)
         report.apply_gate(job, misses)

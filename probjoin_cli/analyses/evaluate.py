@@ -11,13 +11,7 @@ import numpy as np
 from probjoin_cli.analyses.metrics import Grade, Mean, log_losses
 from probjoin_cli.core.arrays import Bools, Floats, Ints
 from probjoin_cli.core.tables import Table
-from probjoin_cli.errors import (
-    Assumption,
-    DataError,
-    Option,
-    ProbjoinError,
-    UsageError,
-)
+from probjoin_cli.errors import Assumption, DataError, Option, ProbjoinError, UsageError
 from probjoin_cli.estimators import DEFAULT, Estimator, estimator_named, estimator_sources
 from probjoin_cli.evidence.lookup import Lookup
 from probjoin_cli.evidence.summary import Profiles, Summary, SummaryBuilder

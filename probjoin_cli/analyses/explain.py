@@ -4,11 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from probjoin_cli.errors import (
-    DataError,
-    Option,
-    UsageError,
-)
+from probjoin_cli.errors import DataError, Option, UsageError
 from probjoin_cli.scoring.job import Job
 from probjoin_cli.scoring.scorer import with_known
 from probjoin_cli.scoring.tally import Tally

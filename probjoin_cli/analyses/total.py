@@ -11,10 +11,7 @@ import numpy as np
 
 from probjoin_cli.analyses.shared_error import SharedError, added, sum_by, summed_exposure
 from probjoin_cli.core.arrays import Floats, Ints
-from probjoin_cli.errors import (
-    DataError,
-    Option,
-)
+from probjoin_cli.errors import DataError, Option
 from probjoin_cli.io.people import Batch
 from probjoin_cli.matching.names import find_column
 from probjoin_cli.scoring.job import Job
@@ -51,31 +48,30 @@ class Totals:
         self._errors: dict[int, SharedError] = defaultdict(
             lambda: SharedError(self._shown, len(job.model.classes))
         )
-        first_people: dict[int, int] = {}
-        people = 0
-        for groups, firsts, sums, exposures in job.people.map(
-            self._add_up, sorted({*job.matcher.columns, *self.places})
-        ):
-            # Batches come in order, so a group that has nobody yet starts in this one.
-            self._sums = added(self._sums, groups, np.zeros_like(sums))
-            new = self._sums[groups, 0] == 0
-            first_people |= zip(groups[new].tolist(), (people + firsts[new]).tolist(), strict=True)
-            self._sums = added(self._sums, groups, sums)
-            people += int(sums[:, 0].sum())
-            for source, *parts in exposures:
-                self._errors[source].add(groups, *parts)
+        first_people = self._read(job)
 
         labels = self._groups.labels
         order = sorted(range(len(labels)), key=lambda group: [*map(_natural, labels[group]), labels[group]])
         self.first_people = [first_people.get(group, 0) for group in order]
         """The place in the list of someone who is in the group."""
-        self.numbers = {
-            name: column[order].tolist()
-            for name, column in zip(names, self._columns(len(labels)), strict=True)
-        }
-        self.rows = [
-            [*labels[group], *numbers] for group, *numbers in zip(order, *self.numbers.values(), strict=True)
-        ]
+        columns = [column[order].tolist() for column in self._columns(len(labels))]
+        self.numbers = dict(zip(names, columns, strict=True))
+        self.rows = [[*labels[group], *numbers] for group, *numbers in zip(order, *columns, strict=True)]
+
+    def _read(self, job: Job) -> dict[int, int]:
+        """Add up the list, and return the place in it of one person from each group."""
+        first_people: dict[int, int] = {}
+        people = 0
+        columns = sorted({*job.matcher.columns, *self.places})
+        for groups, firsts, sums, exposures in job.people.map(self._add_up, columns):
+            self._sums = added(self._sums, groups, sums)
+            starts_here = self._sums[groups, 0] == sums[:, 0]
+            places = people + firsts[starts_here]
+            first_people |= zip(groups[starts_here].tolist(), places.tolist(), strict=True)
+            people += int(sums[:, 0].sum())
+            for source, *parts in exposures:
+                self._errors[source].add(groups, *parts)
+        return first_people
 
     def _add_up(self, batch: Batch) -> tuple[Ints, Ints, Floats, list[tuple[Any, ...]]]:
         evidence, outcomes = self.tally.count(batch)
@@ -83,21 +79,12 @@ class Totals:
         scores = with_known(estimates, outcomes)[:, : self._shown]
         known = np.zeros((len(batch), 1), bool) if outcomes is None else (outcomes >= 0)[:, None]
         groups, firsts, group = self._groups.of(batch)
-        parts = (
-            np.ones((len(batch), 1)),
-            scores,
-            scores * (1 - scores),
-            scores * known,
-            np.maximum(scores, ~known),
-        )
+        chance, least, most = scores * (1 - scores), scores * known, np.maximum(scores, ~known)
+        parts = np.ones((len(batch), 1)), scores, chance, least, most
         sums = np.hstack([sum_by(group, part) for part in parts])
         exposures = self._uncertainty.exposures(evidence, estimates)
-        return (
-            groups,
-            firsts,
-            sums,
-            [summed_exposure(each, groups, group, ~known[:, :, None]) for each in exposures],
-        )
+        summed = [summed_exposure(each, groups, group, ~known[:, :, None]) for each in exposures]
+        return groups, firsts, sums, summed
 
     def _columns(self, groups: int) -> list[Floats]:
         people, *parts = np.split(self._sums[:groups], 1 + self._shown * np.arange(4), axis=1)

@@ -30,8 +30,7 @@ app = typer.Typer(no_args_is_help=True, help="Apply Bayes' rule to a rate, or to
 def coin(
     reader: TableReader,
     table: Annotated[
-        str | None,
-        typer.Argument(metavar="[TABLE]", help="A table of successes and trials, or - for stdin."),
+        str | None, typer.Argument(metavar="[TABLE]", help="A table of successes and trials, or - for stdin.")
     ] = None,
     heads: Annotated[int | None, option("N", "How many heads, or successes, were seen.", "--heads")] = None,
     tails: Annotated[int | None, option("N", "How many tails, or failures, were seen.", "--tails")] = None,

@@ -4,10 +4,7 @@ import numpy as np
 
 from probjoin_cli.core.arrays import Floats
 from probjoin_cli.core.probability import softmax
-from probjoin_cli.errors import (
-    DataError,
-    Option,
-)
+from probjoin_cli.errors import DataError, Option
 from probjoin_cli.estimators.base import Fitted, Training
 from probjoin_cli.estimators.decorrelated import Decorrelated
 from probjoin_cli.estimators.newton import Logistic

@@ -7,11 +7,7 @@ import numpy as np
 from probjoin_cli.core.arrays import Floats
 from probjoin_cli.core.probability import FLOOR, log_odds
 from probjoin_cli.core.tables import YES_NO, Table
-from probjoin_cli.errors import (
-    Assumption,
-    DataError,
-    Option,
-)
+from probjoin_cli.errors import Assumption, DataError, Option
 from probjoin_cli.evidence.base_rate import BaseRate, FoundRate
 from probjoin_cli.evidence.coverage import is_whole
 

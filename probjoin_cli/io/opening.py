@@ -4,10 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from probjoin_cli.errors import (
-    Option,
-    UsageError,
-)
+from probjoin_cli.errors import Option, UsageError
 from probjoin_cli.io.csv.dialect import Expected
 from probjoin_cli.io.csv.people import CsvPeople
 from probjoin_cli.io.people import People, Progress

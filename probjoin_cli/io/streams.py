@@ -12,11 +12,7 @@ from contextlib import contextmanager, suppress
 from itertools import chain
 from typing import IO
 
-from probjoin_cli.errors import (
-    DataError,
-    Option,
-    UsageError,
-)
+from probjoin_cli.errors import DataError, Option, UsageError
 from probjoin_cli.io.output import naming_full_disk
 
 CHUNK = 1 << 20

@@ -5,10 +5,7 @@ import io
 from datetime import datetime, time
 from typing import Any
 
-from probjoin_cli.errors import (
-    DataError,
-    Option,
-)
+from probjoin_cli.errors import DataError, Option
 from probjoin_cli.io.streams import Source
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")

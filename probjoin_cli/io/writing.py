@@ -8,11 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
-from probjoin_cli.errors import (
-    DataError,
-    Option,
-    UsageError,
-)
+from probjoin_cli.errors import DataError, Option, UsageError
 from probjoin_cli.io.csv.formatting import as_field, with_columns
 from probjoin_cli.io.csv.people import CsvPeople
 from probjoin_cli.io.opening import PARQUET

@@ -10,11 +10,7 @@ import numpy as np
 
 from probjoin_cli.core.arrays import Ints
 from probjoin_cli.core.tables import Table
-from probjoin_cli.errors import (
-    DataError,
-    Option,
-    UsageError,
-)
+from probjoin_cli.errors import DataError, Option, UsageError
 from probjoin_cli.io.column import Column
 from probjoin_cli.io.people import Batch, People
 from probjoin_cli.matching.kinds import kind_of

@@ -7,11 +7,7 @@ import numpy as np
 
 from probjoin_cli.core.arrays import Ints
 from probjoin_cli.core.tables import YES_NO
-from probjoin_cli.errors import (
-    DataError,
-    Option,
-    ProbjoinError,
-)
+from probjoin_cli.errors import DataError, Option, ProbjoinError
 from probjoin_cli.io.people import Batch
 from probjoin_cli.matching.kinds.label import TRUTH, tidy
 from probjoin_cli.matching.names import find_column

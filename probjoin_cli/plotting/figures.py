@@ -11,10 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from probjoin_cli.errors import (
-    Option,
-    UsageError,
-)
+from probjoin_cli.errors import Option, UsageError
 from probjoin_cli.io.output import atomic_output
 
 if TYPE_CHECKING:

@@ -5,10 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from probjoin_cli.core.arrays import Floats, Ints
-from probjoin_cli.errors import (
-    Assumption,
-    Option,
-)
+from probjoin_cli.errors import Assumption, Option
 from probjoin_cli.scoring.model import Model
 
 _STANDARD_ERRORS = 3

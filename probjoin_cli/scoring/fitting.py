@@ -9,12 +9,7 @@ import numpy as np
 from probjoin_cli.core.arrays import Floats
 from probjoin_cli.core.probability import FLOOR, normalise, off_zero
 from probjoin_cli.core.tables import YES_NO, Table
-from probjoin_cli.errors import (
-    Assumption,
-    DataError,
-    Option,
-    UsageError,
-)
+from probjoin_cli.errors import Assumption, DataError, Option, UsageError
 from probjoin_cli.estimators import DEFAULT, Estimator, Training, estimator_named
 from probjoin_cli.evidence import doubts
 from probjoin_cli.evidence.base_rate import FoundRate, estimated_base_rate, textbook_base_rate

@@ -7,7 +7,7 @@ from dataclasses import replace
 from probjoin_cli.core.tables import Table
 from probjoin_cli.errors import Assumption, DataError, Option, ProbjoinError, UsageError
 from probjoin_cli.estimators import Estimator, estimator_named
-from probjoin_cli.io.people import People
+from probjoin_cli.io.people import NoList, People
 from probjoin_cli.matching.columns import (
     Matching,
     available_keys,
@@ -32,7 +32,7 @@ class Job:
     """Making a job sets it up, and `fit` gives it its model. Scoring from tables is fitting, then applying.
 
     With `keep_going`, errors are collected and not raised, and the job carries on with what is left. It may
-    then lack a matcher or a model.
+    then never be bound or fitted.
     """
 
     model: Model
@@ -45,6 +45,7 @@ class Job:
         self.errors: list[ProbjoinError] = []
         self.warnings: list[Assumption] = []
         self.stats = Stats()
+        self.is_bound = self.is_fitted = False
         self._keep_going = keep_going
         self.saved = source if isinstance(source, Model) else None
         self.tables = self._load(source) if isinstance(source, Model) else self._read(source)
@@ -56,9 +57,10 @@ class Job:
         people.batch_rows = min(people.batch_rows, _RATES_PER_BATCH // rates_each + 1)
         with self.step():
             refuse_unused(chosen.columns or {}, self.tables)
-        with self.step():
-            if people.header:
+        if not isinstance(people, NoList):
+            with self.step():
                 self.matcher = self._bind(is_known_chosen=chosen.known is not None)
+                self.is_bound = True
 
     @property
     def estimator(self) -> type[Estimator]:
@@ -78,6 +80,7 @@ class Job:
         """A model keeps what was assumed in making it, so that a run from the saved model warns alike."""
         self.warnings += model.warnings
         self.model = replace(model, warnings=(*self.stats.warnings, *model.warnings))
+        self.is_fitted = True
 
     def tally(self, with_weights: bool = False) -> Tally:
         return Tally(self.model, self.matcher, with_weights)
@@ -106,7 +109,9 @@ class Job:
         estimator = estimator_named(None)
         with self.step():
             estimator = self.estimator
-        has_key = available_keys(self.people.header, self._matching()) if self.people.header else None
+        has_key = (
+            None if isinstance(self.people, NoList) else available_keys(self.people.header, self._matching())
+        )
         self.stats = read_stats(sources, has_key, self.settings.classes)
         self.warnings += self.stats.warnings
         if self.stats.problems:
@@ -115,8 +120,7 @@ class Job:
 
     def _bind(self, is_known_chosen: bool) -> Matcher:
         """The tables that the list has columns for, with those columns."""
-        matching, bound = self._matching(), []
-        known = None
+        matching, bound, known = self._matching(), [], None
         with self.step():
             known = self._known(is_known_chosen)
         for table in self.tables:

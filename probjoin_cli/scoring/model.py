@@ -10,10 +10,7 @@ import numpy as np
 from probjoin_cli.core.arrays import Floats
 from probjoin_cli.core.probability import off_zero, shifted
 from probjoin_cli.core.tables import YES_NO, Table
-from probjoin_cli.errors import (
-    Assumption,
-    DataError,
-)
+from probjoin_cli.errors import Assumption, DataError
 from probjoin_cli.estimators import BUILT_IN, Estimator, estimator_named
 from probjoin_cli.evidence.base_rate import BaseRate
 from probjoin_cli.evidence.lookup import Evidence, Lookup

@@ -9,13 +9,7 @@ import numpy as np
 from probjoin_cli.core.arrays import Floats
 from probjoin_cli.core.probability import FLOOR, off_zero
 from probjoin_cli.core.tables import Table
-from probjoin_cli.errors import (
-    Assumption,
-    DataError,
-    Option,
-    UsageError,
-    Wording,
-)
+from probjoin_cli.errors import Assumption, DataError, Option, UsageError, Wording
 from probjoin_cli.evidence.base_rate import BaseRate, Overall, as_stated
 from probjoin_cli.evidence.lookup import Lookup
 from probjoin_cli.evidence.prepare import Prepared

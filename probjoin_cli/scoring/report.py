@@ -4,13 +4,7 @@ import math
 from typing import Any
 
 from probjoin_cli.core.tables import Table
-from probjoin_cli.errors import (
-    Assumption,
-    GateError,
-    Miss,
-    Option,
-    Problem,
-)
+from probjoin_cli.errors import Assumption, GateError, Miss, Option, Problem
 from probjoin_cli.evidence.base_rate import Overall
 from probjoin_cli.evidence.coverage import is_whole
 from probjoin_cli.matching.join import REASONS, Misses

@@ -7,11 +7,7 @@ import numpy as np
 from probjoin_cli.core.arrays import Floats, Ints
 from probjoin_cli.core.probability import likeliest
 from probjoin_cli.core.tables import YES_NO
-from probjoin_cli.errors import (
-    DataError,
-    Option,
-    UsageError,
-)
+from probjoin_cli.errors import DataError, Option, UsageError
 from probjoin_cli.evidence.lookup import Evidence
 from probjoin_cli.io.people import Appended, Batch, Choices, Numbers
 from probjoin_cli.io.writing import refuse_clashes

@@ -2,6 +2,7 @@
 
 import threading
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -24,11 +25,14 @@ class Counts:
     weight_sums: Floats | None
 
     def __add__(self, other: "Counts") -> "Counts":
-        sums = (
-            a if b is None else b if a is None else a + b
-            for a, b in zip(vars(self).values(), vars(other).values(), strict=True)
-        )
-        return Counts(*sums)
+        return Counts(*map(_sum, vars(self).values(), vars(other).values()))
+
+
+def _sum(one: Any, other: Any) -> Any:
+    """None stands for nothing counted."""
+    if one is None:
+        return other
+    return one if other is None else one + other
 
 
 class Tally:

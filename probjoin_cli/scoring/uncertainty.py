@@ -12,9 +12,7 @@ import numpy as np
 
 from probjoin_cli.core.arrays import Floats, Ints
 from probjoin_cli.core.probability import FLOOR, covariance, log_odds, normalise, shifted
-from probjoin_cli.errors import (
-    Assumption,
-)
+from probjoin_cli.errors import Assumption
 from probjoin_cli.evidence.lookup import Evidence
 from probjoin_cli.evidence.margins import people_in_cells
 from probjoin_cli.evidence.prepare import Prepared

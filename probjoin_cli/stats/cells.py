@@ -10,10 +10,7 @@ import numpy as np
 
 from probjoin_cli.core.arrays import Bools, Ints
 from probjoin_cli.core.tables import Table
-from probjoin_cli.errors import (
-    DataError,
-    Option,
-)
+from probjoin_cli.errors import DataError, Option
 from probjoin_cli.matching.kinds import KINDS, kind_of
 from probjoin_cli.matching.kinds.label import Kind
 from probjoin_cli.matching.kinds.places import is_nation

@@ -10,12 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from probjoin_cli.core.tables import YES_NO, Table
-from probjoin_cli.errors import (
-    Assumption,
-    DataError,
-    Problem,
-    UsageError,
-)
+from probjoin_cli.errors import Assumption, DataError, Problem, UsageError
 from probjoin_cli.io.opening import PARQUET
 from probjoin_cli.io.people import People
 from probjoin_cli.io.streams import open_source, read_text

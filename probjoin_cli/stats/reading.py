@@ -8,11 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from probjoin_cli.core.tables import YES_NO, Table
-from probjoin_cli.errors import (
-    Assumption,
-    DataError,
-    Option,
-)
+from probjoin_cli.errors import Assumption, DataError, Option
 from probjoin_cli.io.people import People
 from probjoin_cli.io.streams import Source
 from probjoin_cli.matching.kinds import kind_of, places_among

@@ -6,10 +6,7 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from probjoin_cli.core.forms import TEXT, Form, among, list_of, number, pairs
-from probjoin_cli.errors import (
-    DataError,
-    Wording,
-)
+from probjoin_cli.errors import DataError, Wording
 
 ColumnName = str | int
 """A header's text, or a column's number from 1."""

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.special import logit
 
-from simulation import column, correlated, write_people, write_tables
+from simulation import column, correlated, csv_text, labels, write_people, write_tables
 
 SCORE = ("score", "people.csv", "--stats", "stats")
 
@@ -105,3 +105,19 @@ def test_a_list_too_varied_to_summarise_whole_still_gives_one_answer(probjoin, w
     assert scores.mean() == pytest.approx(0.3, abs=2e-6)
     write_people(write, {key: each[::-1] for key, each in codes.items()})
     assert (column(probjoin(*SCORE, "--target-rate", ".3"))[::-1] == scores).all()
+
+
+@pytest.mark.parametrize("fault", ["make-up", "lean"])
+def test_raked_has_two_tests_of_a_lopsided_list(probjoin, write, fault):
+    """One list is uneven among cells of ordinary rates. The other leans slightly, over many cells."""
+    random = np.random.default_rng(12)
+    rates = [0.3, 0.5, 0.5, 0.7] if fault == "make-up" else np.linspace(0.2, 0.8, 3000)
+    chances = np.array([1, 2, 0.5, 1]) if fault == "make-up" else np.linspace(0.68, 1.32, 3000)
+    write(
+        "stats/club.csv",
+        csv_text({"club": labels(range(len(rates))), "rate": rates, "count": [9000] * len(rates)}),
+    )
+    write_people(write, {"club": random.choice(len(rates), 4000, p=chances / chances.sum())})
+    assert "whole population" in probjoin(*SCORE, "-e", "raked", status=1).stderr
+    write_people(write, {"club": random.choice(len(rates), 4000)})
+    probjoin(*SCORE, "-e", "raked")

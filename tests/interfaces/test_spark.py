@@ -69,3 +69,16 @@ def test_problems_reach_the_driver_as_our_own_errors(frame, people, tmp_path):
         spark.score(frame.drop("region"), model)
     with pytest.raises(probjoin_cli.DataError, match="known outcome"):
         spark.fit(frame, tmp_path / "stats", known="row.id")
+
+
+def test_spark_warns_as_one_machine_does(frame, people, tmp_path):
+    model = probjoin_cli.fit(people, tmp_path / "stats", known="voted")
+    said = []
+    for score, listed in (
+        (probjoin_cli.score, people.drop(columns="voted").assign(party="none")),
+        (spark.score, frame.drop("voted").replace([f"v{code}" for code in range(5)], "none", "party")),
+    ):
+        with pytest.warns(probjoin_cli.ProbjoinWarning) as caught:
+            score(listed, model=model)
+        said.append([str(each.message) for each in caught if each.category is probjoin_cli.ProbjoinWarning])
+    assert said[0] == said[1] and len(said[0]) == 2

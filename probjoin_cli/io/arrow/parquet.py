@@ -12,14 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from probjoin_cli.errors import DataError
-from probjoin_cli.io.arrow.people import (
-    ROWS_PER_BATCH,
-    Arrays,
-    ArrowBatch,
-    ArrowPeople,
-    from_numpy,
-    to_arrow,
-)
+from probjoin_cli.io.arrow.people import ROWS_PER_BATCH, Arrays, ArrowBatch, ArrowPeople, from_numpy, to_arrow
 from probjoin_cli.io.csv.batch import CsvBatch
 from probjoin_cli.io.csv.blocks import QUOTE
 from probjoin_cli.io.interning import Interner

@@ -9,11 +9,7 @@ from itertools import islice
 from typing import Any
 
 from probjoin_cli.core.numerals import is_number
-from probjoin_cli.errors import (
-    DataError,
-    Option,
-    UsageError,
-)
+from probjoin_cli.errors import DataError, Option, UsageError
 
 LONGEST_ROW = 16 << 20  # bytes
 MOST_COLUMNS = 20_000

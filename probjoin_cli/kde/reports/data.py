@@ -7,12 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from probjoin_cli.core.arrays import Floats
-from probjoin_cli.errors import (
-    Assumption,
-    DataError,
-    Option,
-    UsageError,
-)
+from probjoin_cli.errors import Assumption, DataError, Option, UsageError
 from probjoin_cli.io.numeric import HeldColumns
 from probjoin_cli.io.people import People
 from probjoin_cli.kde import columns

@@ -10,12 +10,7 @@ import numpy as np
 
 from probjoin_cli import kde
 from probjoin_cli.core.arrays import Floats
-from probjoin_cli.errors import (
-    Assumption,
-    DataError,
-    Option,
-    UsageError,
-)
+from probjoin_cli.errors import Assumption, DataError, Option, UsageError
 from probjoin_cli.kde.density import covering_grid
 from probjoin_cli.kde.reports.data import Observations, numbers_in, rounded
 

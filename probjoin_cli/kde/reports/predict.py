@@ -9,11 +9,7 @@ import numpy as np
 
 from probjoin_cli import kde
 from probjoin_cli.core.arrays import Floats
-from probjoin_cli.errors import (
-    Assumption,
-    DataError,
-    Option,
-)
+from probjoin_cli.errors import Assumption, DataError, Option
 from probjoin_cli.io.numeric import NumberColumns
 from probjoin_cli.io.people import Batch, Numbers, People
 from probjoin_cli.io.writing import Destination, append_columns, refuse_clashes

@@ -4,9 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from probjoin_cli import kde
-from probjoin_cli.errors import (
-    Assumption,
-)
+from probjoin_cli.errors import Assumption
 from probjoin_cli.kde.reports.data import Observations
 from probjoin_cli.kde.search import FOLDS, MAX_SEARCHED_ROWS
 

@@ -9,10 +9,7 @@ import numpy as np
 
 from probjoin_cli import pmf
 from probjoin_cli.core.arrays import Floats
-from probjoin_cli.errors import (
-    Assumption,
-    Option,
-)
+from probjoin_cli.errors import Assumption, Option
 from probjoin_cli.io.writing import write_rows
 from probjoin_cli.pmf import checks
 

@@ -9,11 +9,7 @@ import numpy as np
 
 from probjoin_cli import pmf
 from probjoin_cli.core.arrays import Floats
-from probjoin_cli.errors import (
-    Assumption,
-    DataError,
-    Option,
-)
+from probjoin_cli.errors import Assumption, DataError, Option
 from probjoin_cli.io.numeric import HeldColumns
 from probjoin_cli.io.people import People
 from probjoin_cli.io.writing import write_rows

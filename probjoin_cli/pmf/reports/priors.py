@@ -4,11 +4,7 @@ import re
 
 import numpy as np
 
-from probjoin_cli.errors import (
-    DataError,
-    Option,
-    UsageError,
-)
+from probjoin_cli.errors import DataError, Option, UsageError
 from probjoin_cli.io.numeric import HeldColumns
 from probjoin_cli.io.people import People
 from probjoin_cli.matching.named import missing_column, usual_column

@@ -7,12 +7,7 @@ import numpy as np
 
 from probjoin_cli import pmf
 from probjoin_cli.core.arrays import Floats
-from probjoin_cli.errors import (
-    Assumption,
-    DataError,
-    Option,
-    UsageError,
-)
+from probjoin_cli.errors import Assumption, DataError, Option, UsageError
 from probjoin_cli.io.numeric import NumberColumns
 from probjoin_cli.io.people import Batch, Numbers, People
 from probjoin_cli.io.writing import append_columns, open_output
