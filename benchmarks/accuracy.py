@@ -210,7 +210,10 @@ def main() -> None:
             show(
                 f"{part}, by survey",
                 ["", *means.columns],
-                [[name, *map(percent, row)] for name, row in means.iterrows()],
+                [
+                    [name, *row.map(percent, na_action="ignore").fillna("none")]
+                    for name, row in means.iterrows()
+                ],
             )
 
 
