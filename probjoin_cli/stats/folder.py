@@ -156,15 +156,13 @@ def _named(readings: Sequence[Reading]) -> Iterator[Reading]:
     stems = Counter(map(stem, readings))
     taken: set[str] = set()
     for reading in readings:
-        name = first = stem(reading)
+        name = stem(reading)
         if stems[name] > 1 and not reading.spec.name and name != "_".join(reading.table.keys):
-            name = first = "_".join([name, *reading.table.keys])
+            name = "_".join([name, *reading.table.keys])
+        if name in taken:
+            name += f"_{sum(other.startswith(name) for other in taken) + 1}"
         while name in taken:
-            name = (
-                f"{first}_{sum(other.startswith(first) for other in taken) + 1}"
-                if name == first
-                else name + "_"
-            )
+            name += "_"
         taken.add(name)
         yield replace(reading, table=_changed(reading.table, {"name": name}))
 
