@@ -13,8 +13,8 @@ def plot_waterfall(report: dict[str, Any], shown: str | None, path: str) -> None
         axes = figure.subplots()
         for place, (_, start, end) in enumerate(bars):
             is_step = 0 < place < len(bars) - 1
-            colour = (COLOURS[0] if end >= start else COLOURS[1]) if is_step else GREY
-            axes.barh(place, end - start, left=start, height=0.6, color=colour)
+            step_colour = COLOURS[0] if end >= start else COLOURS[1]
+            axes.barh(place, end - start, left=start, height=0.6, color=step_colour if is_step else GREY)
             if place:
                 before = bars[place - 1][2]
                 axes.plot([before, before], [place - 1.3, place + 0.3], color=GREY, linewidth=0.7)

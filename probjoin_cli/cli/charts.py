@@ -19,7 +19,7 @@ HEIGHT = 9
 
 @dataclass(frozen=True)
 class Glyphs:
-    levels: str
+    fills: str
     """From an empty character to a full one, filling upward."""
     markers: str
     rule: str
@@ -136,9 +136,9 @@ def _per_column(x: "Floats", y: "Floats", width: int) -> list[float]:
 
 
 def _filled(shares: Sequence[float], glyphs: Glyphs) -> list[str]:
-    steps = len(glyphs.levels) - 1
+    steps = len(glyphs.fills) - 1
     return [
-        "".join(glyphs.levels[min(max(round((share * HEIGHT - row) * steps), 0), steps)] for share in shares)
+        "".join(glyphs.fills[min(max(round((share * HEIGHT - row) * steps), 0), steps)] for share in shares)
         for row in reversed(range(HEIGHT))
     ]
 
@@ -180,7 +180,7 @@ def _one_line(text: str) -> str:
 
 
 def _columns(text: str) -> int:
-    return sum(0 if combining(char) else 2 if east_asian_width(char) in "WF" else 1 for char in text)
+    return sum(2 if east_asian_width(char) in "WF" else 1 for char in text if not combining(char))
 
 
 def _fit(text: str, width: int, right: bool = False) -> str:

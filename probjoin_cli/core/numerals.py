@@ -51,7 +51,9 @@ def read_number(text: str, decimal: str = ".") -> float:
         number = float(sign + digits.replace(decimal, "."))
     except ValueError:
         return NOT_A_NUMBER
-    return np.nan if number in _CENSUS_SENTINELS else number if math.isfinite(number) else NOT_A_NUMBER
+    if number in _CENSUS_SENTINELS:
+        return np.nan
+    return number if math.isfinite(number) else NOT_A_NUMBER
 
 
 def read_numbers(texts: Sequence[str], decimal: str = ".") -> Floats:
@@ -73,7 +75,9 @@ def decimal_mark(texts: Iterable[str]) -> str | None:
     """The decimal mark that most of these numbers show. 1,234 shows none: it may be a thousand or one."""
     numbers = "\n".join(text for text in texts if _NUMBER.fullmatch(text.strip()))
     points, commas = (len(_SHOWS[mark].findall(numbers)) for mark in ".,")
-    return "," if commas > points else "." if points else None
+    if commas > points:
+        return ","
+    return "." if points else None
 
 
 def is_number(text: str) -> bool:

@@ -159,7 +159,8 @@ def estimated_base_rate(steadied: Sequence[Steadied], people: Profiles, given: F
 
     votes = _votes(clues, voices)
     used = [t for t in range(len(tables)) if votes[t] > 0.05 * votes.max()]
-    source = "tables" if is_stated[used].any() else "list" if from_list[used].any() else "assumed"
+    unstated = "list" if from_list[used].any() else "assumed"
+    source = "tables" if is_stated[used].any() else unstated
     rates = from_log_odds(weighted_median(log_odds(np.array([each.rates for each in overall])), votes))
     base = BaseRate(rates, source, tuple(tables[t].name for t in used), overall, selected)
     return FoundRate(base, typical, covariances, votes)

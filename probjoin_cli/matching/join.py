@@ -95,8 +95,12 @@ class _KeyJoin:
         slots = np.fromiter(map(self.index.exact.get, sought, repeat(-1)), np.intp, len(texts)) + len(REASONS)
         for place in np.flatnonzero(slots < len(REASONS)).tolist():
             label, slot = labels[place], self.index.find(sought[place])
-            reason = _BLANK if not label else _UNLISTED if self._kind.is_possible(label) else _INVALID
-            slots[place] = reason if slot < 0 else slot + len(REASONS)
+            if slot >= 0:
+                slots[place] = slot + len(REASONS)
+            elif not label:
+                slots[place] = _BLANK
+            else:
+                slots[place] = _UNLISTED if self._kind.is_possible(label) else _INVALID
         return slots
 
 

@@ -123,7 +123,10 @@ class CellMaker:
         spelled, marks = texts.copy(), np.zeros(len(texts), int)
         for place in kind.unusual(texts):
             spelled[place] = kind.table_label(texts[place])
-            marks[place] = _TOTAL if kind.is_total(texts[place]) else 0 if spelled[place] else _LEFT_OUT
+            if kind.is_total(texts[place]):
+                marks[place] = _TOTAL
+            elif not spelled[place]:
+                marks[place] = _LEFT_OUT
         if key_name(self._sheet.header.title(column)) != key:
             marks[_foreign(kind, spelled) & (marks == 0)] = _LEFT_OUT
         order = sorted(np.flatnonzero(marks == 0).tolist(), key=spelled.__getitem__)

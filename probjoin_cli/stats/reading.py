@@ -1,7 +1,7 @@
 """One table, from its file and its spec."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -40,12 +40,13 @@ class Reading:
 def read_table(
     source: Source | People, spec: Spec, folder: Path, has_key: HasKey | None, classes: Sequence[str]
 ) -> Reading:
-    digest = hashlib.sha256()
-    for chunk in source.chunks(again=True) if isinstance(source, Source) else ():
-        digest.update(chunk)
-    sheet = read_sheet(source, spec, expected_names(spec, has_key, classes))
-    for column in () if isinstance(source, Source) else sheet.columns:
-        digest.update(repr(column.texts).encode() + column.codes.tobytes())
+    expected = expected_names(spec, has_key, classes)
+    if isinstance(source, Source):
+        sha256 = _hash(source.chunks(again=True))
+        sheet = read_sheet(source, spec, expected)
+    else:
+        sheet = read_sheet(source, spec, expected)
+        sha256 = _hash(repr(column.texts).encode() + column.codes.tobytes() for column in sheet.columns)
     sheet = kept_by_where(with_labels_completed(sheet, spec), spec)
     spec = Detector(sheet, spec, has_key).complete(classes)
     if sheet.header.lines != [1]:
@@ -75,7 +76,7 @@ def read_table(
         np.empty((0, 0)),
         names,
         file=spec.file,
-        sha256=digest.hexdigest(),
+        sha256=sha256,
         rounding=reader.rounding,
         covers=spec.covers,
     )
@@ -91,17 +92,6 @@ def read_table(
         table, spec = with_crosswalk(table, spec, folder)
     # Beside a county or ZIP code, a state is mostly there to describe it.
     dropped = [key for key in keys if key not in used and not (kind_of(key).is_place and places_among(used))]
-    warnings = [
-        Assumption(
-            f"{sheet.file} is also by {key}, which the people lack, so it was read by {' and '.join(used)} alone",
-            (
-                "name their column with ",
-                Option("columns", {key: ...}),
-                ", or leave it out of keys in probjoin.toml",
-            ),
-        )
-        for key in dropped
-    ]
     return Reading(
         table,
         spec,
@@ -109,6 +99,19 @@ def read_table(
         cells.missing,
         cells.left_out,
         cells.pooled_over,
-        warnings,
+        [_read_without(key, used, sheet.file) for key in dropped],
         cells.suppressed_from,
     )
+
+
+def _hash(chunks: Iterable[bytes]) -> str:
+    digest = hashlib.sha256()
+    for chunk in chunks:
+        digest.update(chunk)
+    return digest.hexdigest()
+
+
+def _read_without(key: str, used: Iterable[str], file: str) -> Assumption:
+    what = f"{file} is also by {key}, which the people lack, so it was read by {' and '.join(used)} alone"
+    option = Option("columns", {key: ...})
+    return Assumption(what, ("name their column with ", option, ", or leave it out of keys in probjoin.toml"))

@@ -71,7 +71,8 @@ def scale_of(sheet: Sheet, spec: Spec, columns: Sequence[int], values: Floats) -
             f"the rate {sheet.columns[columns[place]].text(row)} is above 1, among fractions",
             'mend it, or if these are percents say scale = "percent" in probjoin.toml',
         )
-    guess: str | float = "percent" if np.nanmax(values) <= 100 else "count" if spec.classes else 100_000
+    beyond_percents: str | float = "count" if spec.classes else 100_000
+    guess = "percent" if np.nanmax(values) <= 100 else beyond_percents
     problem = f"the rates are above 1, as on line {sheet.lines[row]}, and nothing says what they are out of"
     raise refusal(sheet.file, problem, replace(spec, scale=guess))
 

@@ -158,9 +158,9 @@ def strings(texts: Sequence[Any]) -> pa.Array:
 
 def _float_text(text: str) -> str:
     """A column of codes with gaps arrives as floats, and a long code must not keep its exponent."""
-    return (
-        "" if text == "nan" else f"{float(text):.0f}" if "e+" in text and float(text).is_integer() else text
-    )
+    if "e+" in text and float(text).is_integer():
+        return f"{float(text):.0f}"
+    return "" if text == "nan" else text
 
 
 def _scalar(text: str) -> pa.Scalar:

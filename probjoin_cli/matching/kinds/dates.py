@@ -25,7 +25,9 @@ class Birth(NamedTuple):
     @property
     def only_order(self) -> str | None:
         """The order that this date proves, as 25/03/1990 does."""
-        return None if bool(self.mdy) == bool(self.dmy) else "mdy" if self.mdy else "dmy"
+        if bool(self.mdy) == bool(self.dmy):
+            return None
+        return "mdy" if self.mdy else "dmy"
 
 
 @lru_cache(maxsize=1 << 16)

@@ -28,7 +28,9 @@ class UpdateReport:
         self, people: People, hypothesis: str | None, prior: str | None, observe: Sequence[str]
     ) -> None:
         usual_prior = usual_column(people, PRIORS)
-        prior_column = None if prior == "flat" else named_column(people, prior) if prior else usual_prior
+        prior_column = None
+        if prior != "flat":
+            prior_column = named_column(people, prior) if prior else usual_prior
         if prior is None and prior_column is None:
             raise missing_column(
                 people,
