@@ -1,17 +1,14 @@
 from typing import Annotated
 
-import typer
-
 from probjoin_cli.cli.inputs import Inputs, takes_inputs
+from probjoin_cli.cli.options import option
 from probjoin_cli.cli.outcome import Outcome, Report, Verbose
 
 
 @takes_inputs
 def fit(
     inputs: Inputs,
-    output: Annotated[
-        str, typer.Option("--output", "-o", metavar="FILE", show_default=False, help="Default: stdout.")
-    ] = "-",
+    output: Annotated[str, option("FILE", "Default: stdout.", "--output", "-o")] = "-",
     report: Report = None,
     verbose: Verbose = False,
 ) -> None:

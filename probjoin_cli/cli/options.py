@@ -33,19 +33,9 @@ def gathering(
     return with_shared
 
 
-Output = Annotated[
-    str,
-    typer.Option(
-        "--output",
-        "-o",
-        metavar="FILE",
-        show_default=False,
-        help="Write here instead of to stdout, replacing FILE only on success. May end in .gz or .parquet.",
-    ),
-]
+_OUTPUT = "Write here instead of to stdout, replacing FILE only on success. May end in .gz or .parquet."
+Output = Annotated[str, option("FILE", _OUTPUT, "--output", "-o")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Plot = Annotated[str | None, typer.Option(metavar="FILE", help="Draw the result as a .png or .svg file.")]
-Prefix = Annotated[
-    str, typer.Option(metavar="TEXT", show_default=False, help="Start the new columns' names with this.")
-]
+Prefix = Annotated[str, option("TEXT", "Start the new columns' names with this.")]
 Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Say nothing on stderr but errors.")]

@@ -1,5 +1,6 @@
 """Rates by single years of age that come without counts. Their zigzag from year to year is sampling noise."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -14,10 +15,10 @@ _FEW_YEARS, _MANY_YEARS = 6, 15
 _FURTHEST_MOVE = 2.5  # standard deviations of the noise
 
 
-def smoothed_over_age(table: Table) -> Floats:
-    """(cells, classes). A curve that is already smooth is left as it is, and so is a real step, as at 65."""
+def smoothed_over_age(table: Table) -> Table:
+    """A curve that is already smooth is left as it is, and so is a real step, as at 65."""
     if "age" not in table.keys:
-        return table.rates
+        return table
     place = table.keys.index("age")
     years = single_years(table.labels[place])[table.cells[:, place]]
     cells = np.flatnonzero(years >= 0)
@@ -27,7 +28,7 @@ def smoothed_over_age(table: Table) -> Floats:
     for curve in np.split(cells, 1 + np.flatnonzero(np.diff(others[cells], axis=0).any(axis=1))):
         if len(curve) > _FEW_YEARS:
             rates[curve] = _smoothed(rates[curve])
-    return rates
+    return replace(table, rates=rates)
 
 
 def _smoothed(rates: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""One small Gaussian model of each table's overall rate. docs/estimators.md gives it in full.
+"""One small Gaussian model of each table's overall rate. docs/base-rate.md gives it in full.
 
 Everything here is in log-odds, one class against the rest.
 """

@@ -38,7 +38,7 @@ class Steadied:
 
 def steadied(table: Table) -> Steadied:
     floor = float(np.clip(table.rounding, FLOOR, _HIGHEST_FLOOR))
-    steady = table if table.sizes is not None else replace(table, rates=smoothed_over_age(table))
+    steady = table if table.sizes is not None else smoothed_over_age(table)
     if (revealed := revealed_sizes(table)) is not None:
         sizes, trust = revealed
         stated = _EXACT if table.sizes is None else table.sizes
