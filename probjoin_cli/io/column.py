@@ -11,6 +11,9 @@ from numpy.typing import NDArray
 
 from probjoin_cli.core.arrays import Ints
 
+JOINT = "\x1f"
+"""Stands between the texts of several columns that are read as one."""
+
 Translation = Callable[[list[str]], NDArray[Any]]
 
 

@@ -2,13 +2,15 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import count
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from probjoin_cli.core.arrays import Bytes, Ints, Words
-from probjoin_cli.io.column import Column, Vocabulary
-from probjoin_cli.io.people import Shorten
+from probjoin_cli.io.column import JOINT, Column, Vocabulary
+from probjoin_cli.io.people import Shorten, Wanted
 from probjoin_cli.io.spans import copy_spans, windows
 
 MOST_TEXTS = 1 << 18
@@ -47,7 +49,7 @@ def _fingerprints(data: Bytes, starts: Ints, lengths: Ints) -> Words:
     return prints
 
 
-Interners = defaultdict[tuple[int, Shorten | None], "Interner"]
+Interners = defaultdict[tuple[Wanted, Shorten | None], "Interner"]
 
 
 class Interner:
@@ -57,6 +59,8 @@ class Interner:
         self._lock = threading.Lock()
         self._state = Vocabulary(), _HashTable(0)
         self._pairs = self._state[0], np.broadcast_to(-1, 1 << 16)
+        self._salts: WeakKeyDictionary[Vocabulary, int] = WeakKeyDictionary()
+        self._vocabularies_met = count(1)
 
     def of_spans(
         self, data: Bytes, starts: Ints, lengths: Ints, shorten: Shorten | None, quoted: bool
@@ -89,6 +93,23 @@ class Interner:
         by_pair[pairs] = column.codes
         self._pairs = column.vocabulary, by_pair
         return column
+
+    def of_columns(self, columns: Sequence[Column]) -> Column:
+        """Each distinct combination of the columns' texts is one text."""
+        prints = np.zeros(len(columns[0].codes), np.uint64)
+        for column in columns:
+            # A code means something else once its column has started a new vocabulary.
+            with self._lock:
+                salt = self._salts.setdefault(column.vocabulary, next(self._vocabularies_met))
+            prints ^= prints >> np.uint64(29)
+            prints += column.codes.astype(np.uint64) + np.uint64(salt << 32)
+            prints *= _SPREAD
+
+        def texts_of(rows: Ints) -> list[str]:
+            parts = [map(column.texts.__getitem__, column.codes[rows].tolist()) for column in columns]
+            return list(map(JOINT.join, zip(*parts, strict=True)))
+
+        return self.of_prints(prints, texts_of)
 
     def of_prints(self, prints: Words, texts_of: Callable[[Ints], list[str]]) -> Column:
         """`texts_of` gives the texts of some rows, and is asked only about values that are new."""

@@ -4,10 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
-from probjoin_cli.core.arrays import Bytes, Floats, Ints
+from probjoin_cli.core.arrays import Bools, Bytes, Floats, Ints
 from probjoin_cli.io.column import Column
 
+TOP_ROWS = 200
+
 Result = TypeVar("Result")
+Wanted = int | tuple[int, ...]
 Shorten = Callable[[Bytes, Ints], Ints]
 """From the first 16 bytes of some texts and their lengths, how many bytes of each are needed to match it."""
 Progress = Callable[[float | None], None]
@@ -19,8 +22,11 @@ class Batch(Protocol):
 
     def __len__(self) -> int: ...
 
-    def column(self, index: int, shorten: Shorten | None = None) -> Column:
-        """The column at this place in the header, which must be among those that the pass asked for."""
+    def column(self, index: Wanted, shorten: Shorten | None = None) -> Column:
+        """The column at this place in the header, which must be among those that the pass asked for.
+
+        Several places give one column, whose texts are theirs with `JOINT` between them.
+        """
 
     def where(self, row: int) -> str:
         """The place of a row of this batch, for an error: `people.csv:300002`."""
@@ -33,6 +39,11 @@ class People:
     header: Sequence[str]
     batch_rows = 1 << 16
     """About how many people a batch should hold. Whoever needs much memory for each may lower it."""
+    is_pipe = False
+
+    def top(self, place: int) -> list[str]:
+        """A column's first texts, up to `TOP_ROWS` of them, without waiting for a pipe."""
+        raise NotImplementedError
 
     def map(
         self, work: Callable[[Batch], Result], columns: Sequence[int], *, again: bool = False
@@ -69,6 +80,8 @@ class Choices:
 
     codes: Ints
     options: tuple[str, ...] | tuple[bool, ...] | tuple[int, ...]
+    blank: Bools | None = None
+    """The rows that hold nothing."""
 
 
 Appended = Numbers | Choices

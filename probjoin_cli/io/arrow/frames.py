@@ -12,6 +12,8 @@ from probjoin_cli.errors import UsageError
 from probjoin_cli.io.arrow.people import ROWS_PER_BATCH, Arrays, ArrowPeople, to_arrow
 from probjoin_cli.io.people import Appended, Choices, Numbers
 
+_BLANK = -1
+
 
 def library_of(frame: Any) -> str | None:
     """A frame's library has been imported by whoever made the frame, so none is imported here."""
@@ -58,10 +60,12 @@ def with_appended(frame: Any, empty: Mapping[str, Appended], batches: Iterator[S
     for batch in batches:
         for whole, column in zip(wholes, batch, strict=True):
             values = column.values if isinstance(column, Numbers) else column.codes
+            if isinstance(column, Choices) and column.blank is not None:
+                values = np.where(column.blank, _BLANK, values.astype(np.int32))
             whole[start : start + len(values)] = values
         start += len(values)
     columns = {
-        name: Numbers(whole) if isinstance(kind, Numbers) else Choices(whole, kind.options)
+        name: Numbers(whole) if isinstance(kind, Numbers) else _choices(whole, kind)
         for (name, kind), whole in zip(empty.items(), wholes, strict=True)
     }
     library = library_of(frame)
@@ -102,11 +106,19 @@ def with_index_as_columns(frame: Any) -> Any:
     return frame.reset_index() if named else frame
 
 
+def _choices(codes: Any, kind: Choices) -> Choices:
+    blank = codes == _BLANK
+    return Choices(codes.clip(0), kind.options, blank) if blank.any() else Choices(codes, kind.options)
+
+
 def _from_pandas(series: Any) -> pa.Array:
     try:
         array = pa.array(series, from_pandas=True)
         values = array.type.value_type if pa.types.is_dictionary(array.type) else array.type
-        if not isinstance(values, pa.BaseExtensionType):
+        # Among dates, Arrow would take a number for so many microseconds or days since 1970.
+        is_mixed = pa.types.is_temporal(values) and series.dtype == object
+        is_mixed = is_mixed and sys.modules["pandas"].api.types.infer_dtype(series).startswith("mixed")
+        if not (is_mixed or isinstance(values, pa.BaseExtensionType)):
             return array
     except (pa.ArrowException, OverflowError):
         pass
@@ -117,4 +129,11 @@ def _from_pandas(series: Any) -> pa.Array:
 def _for_pandas(column: Appended) -> Any:
     if isinstance(column, Numbers):
         return column.values
-    return np.array(column.options, object if isinstance(column.options[0], str) else None).take(column.codes)
+    is_text = isinstance(column.options[0], str)
+    values = np.array(column.options, object if is_text else None).take(column.codes)
+    if column.blank is None:
+        return values
+    # A column of truths with gaps needs pandas' own type.
+    values = values if is_text else sys.modules["pandas"].array(values)
+    values[column.blank] = None
+    return values

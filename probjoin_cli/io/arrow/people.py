@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from probjoin_cli.errors import DataError
 from probjoin_cli.io.column import Column
 from probjoin_cli.io.csv.dialect import quoted
 from probjoin_cli.io.interning import Interner, Interners
-from probjoin_cli.io.people import Appended, Batch, Numbers, People, Result, Shorten
+from probjoin_cli.io.people import TOP_ROWS, Appended, Batch, Numbers, People, Result, Shorten, Wanted
 from probjoin_cli.io.spans import PADDING
 from probjoin_cli.io.threads import WORKERS, in_order
 
@@ -48,6 +49,16 @@ class ArrowPeople(People):
                 )
             first += rows
 
+    def top(self, place: int) -> list[str]:
+        texts: list[str] = []
+        for _, arrays in self._read([place]):
+            first = arrays[place].slice(0, TOP_ROWS - len(texts))
+            column = ArrowBatch(self, {place: first}, range(len(first)), defaultdict(Interner)).column(place)
+            texts += map(column.text, range(len(first)))
+            if len(texts) == TOP_ROWS:
+                break
+        return texts
+
     def map(
         self, work: Callable[[Batch], Result], columns: Sequence[int], *, again: bool = False
     ) -> Iterator[Result]:
@@ -65,8 +76,13 @@ class ArrowBatch:
     def where(self, row: int) -> str:
         return f"{self._people.name}, row {self._rows[row] + 1}"
 
-    def column(self, index: int, shorten: Shorten | None = None) -> Column:
-        if (wanted := (index, shorten)) not in self._columns:
+    def column(self, index: Wanted, shorten: Shorten | None = None) -> Column:
+        if (wanted := (index, shorten)) in self._columns:
+            return self._columns[wanted]
+        if isinstance(index, tuple):
+            parts = [self.column(each, shorten) for each in index]
+            self._columns[wanted] = self._interners[wanted].of_columns(parts)
+        else:
             self._columns[wanted] = self._intern(self.arrays[index], index, shorten)
         return self._columns[wanted]
 
@@ -134,9 +150,10 @@ def to_arrow(column: Appended) -> pa.Array:
     """Numbers keep their full precision, and NaN becomes null."""
     if isinstance(column, Numbers):
         return from_numpy(column.values.astype(np.float64, copy=False), ~np.isnan(column.values))
+    valid = None if column.blank is None else ~column.blank
     if isinstance(column.options[0], str):
-        return strings(column.options).take(from_numpy(column.codes))
-    return from_numpy(np.array(column.options).take(column.codes))
+        return strings(column.options).take(from_numpy(column.codes, valid))
+    return from_numpy(np.array(column.options).take(column.codes), valid)
 
 
 # pa.array, pa.scalar and to_numpy would import pandas, which takes longer than scoring a million people.
@@ -150,7 +167,8 @@ def from_numpy(values: Any, valid: Any = None) -> pa.Array:
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [validity, buffer(values)])
 
 
-def strings(texts: Sequence[Any]) -> pa.Array:
+@lru_cache(maxsize=256)
+def strings(texts: tuple[Any, ...]) -> pa.Array:
     encoded = [text.encode() for text in texts]
     offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
     return pa.StringArray.from_buffers(len(encoded), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded)))
@@ -164,7 +182,7 @@ def _float_text(text: str) -> str:
 
 
 def _scalar(text: str) -> pa.Scalar:
-    return strings([text]).cast(pa.large_string())[0]
+    return strings((text,)).cast(pa.large_string())[0]
 
 
 def _numbers(array: pa.Array) -> Ints:

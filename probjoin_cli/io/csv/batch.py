@@ -12,7 +12,7 @@ from probjoin_cli.io.csv.blocks import CR, LF, QUOTE, Block
 from probjoin_cli.io.csv.dialect import Dialect
 from probjoin_cli.io.csv.replay import Note
 from probjoin_cli.io.interning import Interners
-from probjoin_cli.io.people import Shorten
+from probjoin_cli.io.people import Shorten, Wanted
 
 _TOTAL_ROW = re.compile(rb'[\s",;|]*(grand )?totals?:?[ "]*[,;|\t][-+\d\s.,;|%$"]*', re.IGNORECASE)
 
@@ -39,11 +39,13 @@ class CsvBatch:
         starts = self._ends[:, index - 1] + 1 if index else self.starts
         return starts, self._ends[:, index] - starts
 
-    def column(self, index: int, shorten: Shorten | None = None) -> Column:
+    def column(self, index: Wanted, shorten: Shorten | None = None) -> Column:
         if (wanted := (index, shorten)) not in self._columns:
-            self._columns[wanted] = self._interners[wanted].of_spans(
-                self.data, *self.spans(index), shorten, True
-            )
+            interner = self._interners[wanted]
+            if isinstance(index, tuple):
+                self._columns[wanted] = interner.of_columns([self.column(each, shorten) for each in index])
+            else:
+                self._columns[wanted] = interner.of_spans(self.data, *self.spans(index), shorten, True)
         return self._columns[wanted]
 
     def where(self, row: int) -> str:

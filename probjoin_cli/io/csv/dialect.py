@@ -10,6 +10,7 @@ from typing import Any
 
 from probjoin_cli.core.numerals import is_number
 from probjoin_cli.errors import DataError, Option, UsageError
+from probjoin_cli.io.people import TOP_ROWS
 
 LONGEST_ROW = 16 << 20  # bytes
 MOST_COLUMNS = 20_000
@@ -105,6 +106,13 @@ def find_dialect(
         header, line = header[:-1], line[:-1]
     spaced = lines[start].count(delimiter + " ") >= max(len(header) - 1, 1)
     return Dialect(delimiter, tuple(header), line, end, sum(map(len, raw[:end])), spaced)
+
+
+def top_rows(head: bytes, dialect: Dialect) -> list[list[str]]:
+    """The first full rows under the header. Whatever is wrong with them is left for the pass to find."""
+    lines = head[dialect.bytes_above :].splitlines(keepends=True)[: HEAD_LINES + TOP_ROWS]
+    rows = (row for row, _, _ in _records([*map(bytes.decode, lines)], dialect.delimiter))
+    return [row for row in rows if len(row) == len(dialect.header)][:TOP_ROWS]
 
 
 def quoted(text: str, delimiter: str) -> str:

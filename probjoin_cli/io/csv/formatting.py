@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from probjoin_cli.core.arrays import Bytes, Floats, Ints, Words
 from probjoin_cli.core.numerals import is_number
 from probjoin_cli.io.csv.dialect import quoted
-from probjoin_cli.io.people import Appended, Choices, Numbers
+from probjoin_cli.io.people import Appended, Numbers
 from probjoin_cli.io.spans import PADDING, copy_spans, windows
 
 _MILLION = 1_000_000
@@ -77,32 +77,46 @@ def _pieces(columns: Sequence[Appended], delimiter: str, rows: int) -> Iterator[
     texts: list[str] = [""]
     codes: Ints | None = None
     for column in columns:
-        if isinstance(column, Choices):
-            if len(texts) * len(column.options) > _MOST_OPTIONS:
-                yield _chosen(texts, codes, rows)
-                texts, codes = [""], None
-            texts = [
-                text + delimiter + as_field(option, delimiter) for text in texts for option in column.options
-            ]
-            codes = (
-                column.codes.astype(np.intp) if codes is None else codes * len(column.options) + column.codes
-            )
-        else:
+        if isinstance(column, Numbers):
             yield _chosen([text + delimiter for text in texts], codes, rows)
             yield from _number(column)
             texts, codes = [""], None
+            continue
+        options: tuple[object, ...] = column.options
+        own = column.codes.astype(np.intp)
+        if column.blank is not None:
+            options, own = (*options, None), np.where(column.blank, len(options), own)
+        if len(texts) * len(options) > _MOST_OPTIONS:
+            yield _chosen([text + delimiter for text in texts], codes, rows)
+            items, lengths = _many_options(options, isinstance(options[0], bool), delimiter)
+            yield _Piece(items.take(own), lengths.take(own))
+            texts, codes = [""], None
+        else:
+            texts = [text + delimiter + as_field(option, delimiter) for text in texts for option in options]
+            codes = own if codes is None else codes * len(options) + own
     yield _chosen([text + "\n" for text in texts], codes, rows)
 
 
 def _chosen(texts: Sequence[str], codes: Ints | None, rows: int) -> _Piece:
+    if codes is None:
+        text = texts[0].encode()
+        return _Piece(np.broadcast_to(np.frombuffer(text, f"V{len(text)}"), rows), len(text))
+    items, lengths = _as_items(texts)
+    return _Piece(items.take(codes), lengths.take(codes))
+
+
+@lru_cache(maxsize=256)
+def _many_options(options: tuple[object, ...], are_truths: bool, delimiter: str) -> tuple[NDArray[Any], Ints]:
+    """A table's labels are written out once, and not for each batch. To a cache, true would equal 1."""
+    return _as_items([as_field(option, delimiter) for option in options])
+
+
+def _as_items(texts: Sequence[str]) -> tuple[NDArray[Any], Ints]:
     encoded = [text.encode() for text in texts]
     lengths = np.array([len(text) for text in encoded])
     # numpy moves items of 8, 16 or 32 bytes fastest.
-    width = int(lengths.max()) if codes is None else max(8, 1 << int(lengths.max() - 1).bit_length())
-    options = np.array(encoded, f"S{width}").view(f"V{width}")
-    if codes is None:
-        return _Piece(np.broadcast_to(options, rows), width)
-    return _Piece(options.take(codes), lengths.take(codes))
+    width = max(8, 1 << int(lengths.max() - 1).bit_length())
+    return np.array(encoded, f"S{width}").view(f"V{width}"), lengths
 
 
 def _number(column: Numbers) -> Iterator[_Piece]:

@@ -7,10 +7,10 @@ from contextlib import ExitStack, closing
 from probjoin_cli.errors import DataError
 from probjoin_cli.io.csv.batch import CsvBatch
 from probjoin_cli.io.csv.blocks import Block, cut_blocks, whole_rows, with_last_break
-from probjoin_cli.io.csv.dialect import HEAD_LINES, LONGEST_ROW, Dialect, Expected, find_dialect
+from probjoin_cli.io.csv.dialect import HEAD_LINES, LONGEST_ROW, Dialect, Expected, find_dialect, top_rows
 from probjoin_cli.io.csv.replay import Note, Notebook, ReplayedBatch
 from probjoin_cli.io.interning import Interner, Interners
-from probjoin_cli.io.people import Batch, People, Progress, Result
+from probjoin_cli.io.people import TOP_ROWS, Batch, People, Progress, Result
 from probjoin_cli.io.streams import Source, UnreadableError, text_chunks
 from probjoin_cli.io.threads import in_order
 
@@ -54,8 +54,13 @@ class CsvPeople(People):
         self.header = self.dialect.header
         self.batch_rows = ROWS_PER_BATCH
         self._line_bytes = len(head) / max(len(head.splitlines()), 1)
+        self.is_pipe = source.size is None
+        self._top = top_rows(head, self.dialect)
         self._notebook: Notebook | None = None
         self._interners: Interners = defaultdict(Interner)
+
+    def top(self, place: int) -> list[str]:
+        return [row[place] for row in self._top]
 
     def map(
         self, work: Callable[[Batch], Result], columns: Sequence[int], *, again: bool = False
@@ -126,7 +131,11 @@ def read_head(
         for chunk in text_chunks(source, encoding, again=True, size=_HEAD_BYTES):
             head += chunk
             breaks += max(chunk.count(b"\n"), chunk.count(b"\r"))
-            if len(head) > LONGEST_ROW or breaks > HEAD_LINES or (not chunk and is_enough(whole_lines())):
+            if (
+                len(head) > LONGEST_ROW
+                or breaks > HEAD_LINES + TOP_ROWS
+                or (not chunk and is_enough(whole_lines()))
+            ):
                 break
         else:
             return bytes(head)

@@ -15,7 +15,7 @@ from probjoin_cli.core.arrays import Bytes, Ints
 from probjoin_cli.errors import DataError
 from probjoin_cli.io.column import Column, Vocabulary
 from probjoin_cli.io.csv.blocks import padded
-from probjoin_cli.io.people import Shorten
+from probjoin_cli.io.people import Shorten, Wanted
 
 _IN_MEMORY = 4 << 20
 
@@ -111,7 +111,7 @@ class ReplayedBatch:
     def csv_lines(self) -> tuple[Bytes, Ints, Ints]:
         return self.data, np.cumsum(self._note.array(0)), self._note.array(1)
 
-    def column(self, index: int, shorten: Shorten | None = None) -> Column:
+    def column(self, index: Wanted, shorten: Shorten | None = None) -> Column:
         return self._columns.get((index, shorten)) or self._parsed.column(index, shorten)
 
     def spans(self, index: int) -> tuple[Ints, Ints]:
