@@ -37,7 +37,7 @@ def _option(*declaration: Any, **more: Any) -> Any:
     return field(default=None, metadata={"declared": Declaration(*declaration, **more)})
 
 
-def _by_key(columns: Mapping[str, str]) -> dict[str, str]:
+def _by_key(columns: Mapping[str, Any]) -> dict[str, Any]:
     from probjoin_cli.matching.names import key_name
 
     standard = {key_name(key): column for key, column in columns.items()}
@@ -91,12 +91,39 @@ class Settings:
         "Predict true above this score. Default: 0.5.",
         not_for=("explain", "total"),
     )
-    columns: Mapping[str, str] | None = _option(
-        replace(forms.pairs(forms.TEXT, "key"), standard=_by_key),
+    applies_to: Mapping[str, Any] | None = _option(
+        replace(forms.pairs(forms.LABEL | forms.list_of(forms.LABEL, "several"), "key"), standard=_by_key),
+        "KEY=LABELS",
+        KEPT,
+        "Whom the outcome is about, as in age=18+ or 'state=IL|IN'. Others get no score. May repeat.",
+        singular="applies_to",
+    )
+    columns: Mapping[str, str | Sequence[str]] | None = _option(
+        replace(forms.pairs(forms.TEXT | forms.NAMES, "key", may_be_blank=True), standard=_by_key),
         "KEY=COLUMN",
         KEPT,
-        "The person column that holds a key. May repeat.",
+        "The person column that holds a key; after commas, its fallbacks. May repeat.",
         singular="column",
+    )
+    relabel: Mapping[str, Mapping[str, str]] | None = _option(
+        replace(forms.RELABELLING, standard=_by_key),
+        "KEY:TEXT=LABEL",
+        KEPT,
+        "Read a text in the people's column of a key, or of 'known', as this label. May repeat.",
+        singular="relabel",
+    )
+    extract: Mapping[str, str] | None = _option(
+        replace(forms.PATTERNS, standard=_by_key),
+        "KEY=PATTERN",
+        KEPT,
+        "Keep the part of the people's texts that this regular expression finds. May repeat.",
+        singular="extract",
+    )
+    within: str | None = _option(
+        replace(forms.LABEL, standard=str), "PLACE", KEPT, "The US state or county that the people are in."
+    )
+    zip_digits: int | None = _option(
+        replace(forms.among(3, 5), parse=int), "3|5", KEPT, "Whether 606 is a ZIP prefix, or the code 00606."
     )
     as_of: date | None = _option(
         forms.DATE, "YYYY-MM-DD", KEPT, "The day on which ages are taken. Default: today."

@@ -9,7 +9,7 @@ import pyarrow as pa
 from probjoin_cli.api import PathLike, conclude, source_of
 from probjoin_cli.errors import Assumption, Option, ProbjoinError, UsageError
 from probjoin_cli.io.arrow.people import Arrays, ArrowPeople, to_arrow
-from probjoin_cli.io.people import Batch, People, Result
+from probjoin_cli.io.people import TOP_ROWS, Batch, People, Result
 from probjoin_cli.options import Settings
 from probjoin_cli.scoring.job import Job
 from probjoin_cli.scoring.model import Model
@@ -80,6 +80,10 @@ class _SparkPeople(People):
         self.header = list(frame.columns)
         # Spark reads dots and backticks in a name as syntax.
         self.frame = frame.toDF(*(f"_{place}" for place in range(len(self.header))))
+
+    def top(self, place: int) -> list[str]:
+        first = self.frame.select(f"_{place}").limit(TOP_ROWS).toArrow().to_batches()
+        return _partition(first, self.header, [place]).top(place)
 
     def map(
         self, work: Callable[[Batch], Result], columns: Sequence[int], *, again: bool = False

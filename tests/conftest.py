@@ -1,5 +1,7 @@
 import os
+import shutil
 import subprocess
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -54,3 +56,15 @@ def public_data():
     if not folder:
         pytest.skip("PROBJOIN_TEST_DATA is not set")
     return Path(folder)
+
+
+@pytest.fixture
+def published(public_data, write, tmp_path):
+    """Save this probjoin.toml in stats/, with the publishers' files that it names."""
+
+    def install(toml):
+        write("stats/probjoin.toml", toml)
+        for entry in tomllib.loads(toml)["table"]:
+            shutil.copy(public_data / "published-tables" / entry["file"], tmp_path / "stats")
+
+    return install

@@ -5,6 +5,11 @@ import io
 import sys
 from pathlib import Path
 
+import pyarrow as pa
+
+from probjoin_cli.io.arrow.frames import frame_people
+from probjoin_cli.matching.keys import ListKeys, Matching
+
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "sample_data"
 COMMAND = Path(sys.executable).with_name("probjoin")
@@ -19,3 +24,8 @@ def cells(table):
     return {
         "/".join(table.labels_of(cell)): round(float(rates[0]), 9) for cell, rates in enumerate(table.rates)
     }
+
+
+def people_with(keys):
+    """The keys of a list that has these columns and nobody in it."""
+    return ListKeys(frame_people(pa.table({key: pa.array([], pa.string()) for key in keys})), Matching())

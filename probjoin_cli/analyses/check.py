@@ -6,7 +6,7 @@ from typing import Any
 from probjoin_cli.core.tables import Table
 from probjoin_cli.evidence.base_rate import as_stated
 from probjoin_cli.io.people import Batch, NoList, People
-from probjoin_cli.matching.join import Misses
+from probjoin_cli.matching.misses import Misses
 from probjoin_cli.options import Settings
 from probjoin_cli.scoring import report
 from probjoin_cli.scoring.fitting import fit_summary, summarise
@@ -25,7 +25,9 @@ def check(people: People | None, source: Sources | Model, chosen: Settings) -> t
     tables = {table.name: _describe(table) for table in job.tables}
     for reading in job.stats.readings:
         tables[reading.table.name] |= _describe_reading(reading)
-    found: dict[str, Any] = dict.fromkeys(("people", "base_rate", "base_rate_origin", "list_looks_selected"))
+    found: dict[str, Any] = dict.fromkeys(
+        ("people", "outside", "base_rate", "base_rate_origin", "list_looks_selected")
+    )
     found["warnings"] = job.warnings
     if people is None and job.tables:
         with job.step():
@@ -63,10 +65,10 @@ def _run(job: Job, tables: dict[str, dict[str, Any]]) -> dict[str, Any]:
             misses, found["warnings"] = tally.counts.misses, report.warnings_of(job, tally)
         else:
             by_batch = job.people.map(lambda batch: _misses(job, batch), matcher.columns)
-            misses = sum(by_batch, matcher.join.no_misses())
-        found["people"] = misses.people
-        for index, table in enumerate(matcher.tables):
-            columns = {key: job.people.header[matcher.join.bound[key].place].strip() for key in table.keys}
+            misses = sum(by_batch, Misses.none(len(matcher.tables)))
+        found |= {"people": misses.people + misses.outside, "outside": misses.outside}
+        for index, (table, join) in enumerate(zip(matcher.tables, matcher.joins, strict=True)):
+            columns = {key: ", else ".join(s.name for s in each.sources) for key, each in join.keys.items()}
             tables[table.name] |= {"person_columns": columns, **report.matches(misses, index)}
         if job.is_fitted:
             with job.step():
@@ -76,7 +78,7 @@ def _run(job: Job, tables: dict[str, dict[str, Any]]) -> dict[str, Any]:
 
 
 def _misses(job: Job, batch: Batch) -> Misses:
-    return job.matcher.join.misses(batch, job.matcher(batch)[0], None)
+    return job.matcher.misses(batch, job.matcher(batch))
 
 
 def _describe(whole: Table) -> dict[str, Any]:

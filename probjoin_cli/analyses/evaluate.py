@@ -75,7 +75,7 @@ class _Trainer:
         by_fold = [SummaryBuilder(len(sizes), 1) for _ in range(FOLDS)]
 
         def summarise(batch: Batch) -> tuple[Summary, Ints, Any]:
-            cells, outcomes = job.matcher(batch)
+            cells, outcomes, _ = job.matcher(batch)
             return everyone.summary_of(cells, None), cells, outcomes
 
         deal = _Folds(len(job.tables[0].classes))
@@ -167,7 +167,7 @@ def _grade(
     model, deal = job.model, _Folds(len(job.model.classes))
 
     def answered() -> Iterator[tuple[Ints, Ints, Ints]]:
-        for evidence, outcomes in job.people.map(tally.count, job.matcher.columns):
+        for evidence, (_, outcomes, _) in job.people.map(tally.count, job.matcher.columns):
             assert outcomes is not None
             if (rows := outcomes >= 0).any():
                 yield evidence.cells.T.compress(rows, axis=1), outcomes[rows], deal(outcomes[rows])

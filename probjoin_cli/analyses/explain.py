@@ -1,13 +1,35 @@
 """How one person's score came about."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from probjoin_cli.core.arrays import Ints
 from probjoin_cli.errors import DataError, Option, UsageError
+from probjoin_cli.io.people import Batch
+from probjoin_cli.matching.matcher import Matched
 from probjoin_cli.scoring.job import Job
+from probjoin_cli.scoring.report import outside_text
 from probjoin_cli.scoring.scorer import with_known
 from probjoin_cli.scoring.tally import Tally
+
+
+class _Person(NamedTuple):
+    cells: Ints
+    """(tables, 1)"""
+    outcome: Ints | None
+    columns: list[str]
+    """For each table, the list's columns that gave their cell."""
+
+
+def _person_at(row: int, matched: Matched, columns: list[str]) -> _Person | None:
+    """None for someone outside the population."""
+    places = np.array([row]) if matched.rows is None else np.flatnonzero(matched.rows == row)
+    if not len(places):
+        return None
+    return _Person(
+        matched.cells[:, places], None if matched.outcomes is None else matched.outcomes[places], columns
+    )
 
 
 def explain_row(job: Job, row: int) -> tuple[dict[str, Any], Tally]:
@@ -15,32 +37,42 @@ def explain_row(job: Job, row: int) -> tuple[dict[str, Any], Tally]:
     if row < 1:
         raise UsageError((Option("row"), " counts from 1"))
     model, tally = job.model, job.tally()
-    people, person, outcome = 0, None, None
     in_cell = [np.zeros(len(table.rates) + 1, int) for table in model.tables]
-    for evidence, outcomes in job.people.map(tally.count, job.matcher.columns):
-        cells = evidence.cells.T
-        if 0 <= (place := row - 1 - people) < cells.shape[1]:
-            person, outcome = cells[:, [place]], None if outcomes is None else outcomes[[place]]
-        people += cells.shape[1]
-        for counts, column in zip(in_cell, cells, strict=True):
+    joins, people = job.matcher.joins, 0
+    person: _Person | None = None
+
+    def read(batch: Batch) -> tuple[Matched, list[Ints], int]:
+        return tally.count(batch)[1], [join.columns_used(batch) for join in joins], len(batch)
+
+    for matched, columns_used, rows in job.people.map(read, job.matcher.columns):
+        if 0 <= (place := row - 1 - people) < rows:
+            names = [join.column_names()[used[place]] for join, used in zip(joins, columns_used, strict=True)]
+            person = _person_at(place, matched, names)
+            if person is None:
+                raise DataError(
+                    (Option("row", row), f": this person has no score, being {outside_text(job)}")
+                )
+        people += rows
+        for counts, column in zip(in_cell, matched.cells, strict=True):
             np.add.at(counts, column, 1)
     if person is None:
         raise DataError((Option("row", row), f": {job.people.name} has only {people:,} people"))
 
-    evidence = model.lookup(person)
+    evidence = model.lookup(person.cells)
     unshifted, estimate = model.estimator.score(evidence)[0], model.score(evidence)
-    score = with_known(estimate, outcome)[0]
+    score = with_known(estimate, person.outcome)[0]
     contributions, weights = model.estimator.contributions(evidence)[0], model.estimator.weights(evidence)
     shrinks = model.estimator.uses_base_rate
     tables = []
-    for index, (table, cell) in enumerate(zip(model.tables, person[:, 0], strict=True)):
+    for index, (table, cell) in enumerate(zip(model.tables, person.cells[:, 0], strict=True)):
         found: dict[str, Any] = dict.fromkeys(
-            ("cell", "share_of_list", "count", "rate", "shrunk_rate", "weight")
+            ("cell", "column", "share_of_list", "count", "rate", "shrunk_rate", "weight")
         )
         if cell >= 0:
             found = {
                 "cell": dict(zip(table.keys, table.labels_of(cell), strict=True)),
-                "share_of_list": round(in_cell[index][cell] / people, 6),
+                "column": person.columns[index],
+                "share_of_list": round(in_cell[index][cell] / tally.counts.misses.people, 6),
                 "count": None if table.counts is None else float(table.counts[cell]),
                 "rate": model.by_class(table.rates[cell]),
                 "shrunk_rate": model.by_class(evidence.rates[0, index]) if shrinks else None,

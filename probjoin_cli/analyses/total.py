@@ -63,28 +63,33 @@ class Totals:
         first_people: dict[int, int] = {}
         people = 0
         columns = sorted({*job.matcher.columns, *self.places})
-        for groups, firsts, sums, exposures in job.people.map(self._add_up, columns):
+        for rows, found in job.people.map(self._add_up, columns):
+            start, people = people, people + rows
+            if found is None:
+                continue
+            groups, firsts, sums, exposures = found
             self._sums = added(self._sums, groups, sums)
             starts_here = self._sums[groups, 0] == sums[:, 0]
-            places = people + firsts[starts_here]
+            places = start + firsts[starts_here]
             first_people |= zip(groups[starts_here].tolist(), places.tolist(), strict=True)
-            people += int(sums[:, 0].sum())
             for source, *parts in exposures:
                 self._errors[source].add(groups, *parts)
         return first_people
 
-    def _add_up(self, batch: Batch) -> tuple[Ints, Ints, Floats, list[tuple[Any, ...]]]:
-        evidence, outcomes = self.tally.count(batch)
+    def _add_up(self, batch: Batch) -> tuple[int, tuple[Ints, Ints, Floats, list[tuple[Any, ...]]] | None]:
+        evidence, (_, outcomes, rows) = self.tally.count(batch)
+        if not len(evidence):
+            return len(batch), None
         estimates = self._model.score(evidence)
         scores = with_known(estimates, outcomes)[:, : self._shown]
-        known = np.zeros((len(batch), 1), bool) if outcomes is None else (outcomes >= 0)[:, None]
-        groups, firsts, group = self._groups.of(batch)
+        known = np.zeros((len(scores), 1), bool) if outcomes is None else (outcomes >= 0)[:, None]
+        groups, firsts, group = self._groups.of(batch, rows)
         chance, least, most = scores * (1 - scores), scores * known, np.maximum(scores, ~known)
-        parts = np.ones((len(batch), 1)), scores, chance, least, most
+        parts = np.ones((len(scores), 1)), scores, chance, least, most
         sums = np.hstack([sum_by(group, part) for part in parts])
         exposures = self._uncertainty.exposures(evidence, estimates)
         summed = [summed_exposure(each, groups, group, ~known[:, :, None]) for each in exposures]
-        return groups, firsts, sums, summed
+        return len(batch), (groups, firsts, sums, summed)
 
     def _columns(self, groups: int) -> list[Floats]:
         people, *parts = np.split(self._sums[:groups], 1 + self._shown * np.arange(4), axis=1)
@@ -112,10 +117,10 @@ class _Groups:
     def labels(self) -> list[tuple[str, ...]]:
         return list(self._numbers)
 
-    def of(self, batch: Batch) -> tuple[Ints, Ints, Ints]:
-        """The numbers of the groups in this batch, a row of each, and each row's index among them."""
-        group, first = np.zeros(len(batch), np.int64), np.zeros(1, int)
-        columns = [batch.column(place) for place in self._places]
+    def of(self, batch: Batch, rows: Ints | None) -> tuple[Ints, Ints, Ints]:
+        """The numbers of the groups in these rows or else all, a row of each, and each row's index among them."""
+        group, first = np.zeros(len(batch if rows is None else rows), np.int64), np.zeros(1, int)
+        columns = [batch.column(place)[slice(None) if rows is None else rows] for place in self._places]
         for column in columns:
             distinct, group = np.unique(group << 32 | column.codes, return_inverse=True)
             first = np.empty(len(distinct), int)
@@ -126,7 +131,7 @@ class _Groups:
             found = [numbers.setdefault(label, len(numbers)) for label in zip(*texts, strict=True)] or [0]
         if len(numbers) > MOST_GROUPS:
             raise DataError((Option("by"), f" makes more than {MOST_GROUPS:,} groups, which is the limit"))
-        return np.array(found), first, group
+        return np.array(found), first if rows is None else rows[first], group
 
 
 def _natural(label: str) -> list[tuple[int, str]]:

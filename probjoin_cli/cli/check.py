@@ -39,7 +39,7 @@ def _show(report: dict[str, Any]) -> None:
         show(table.get("toml", f"# {table['name']}"))
         show()
         _show_cells(table)
-        for line in _findings(table, report["people"]):
+        for line in _findings(table, (report["people"] or 0) - (report["outside"] or 0)):
             show(line)
         show()
     if report["ignored"]:
@@ -65,7 +65,7 @@ def _show_cells(table: dict[str, Any]) -> None:
     show_table([*table["keys"], *rates[0], *(name.replace("_", " ") for name in sizes)], rows)
 
 
-def _findings(table: dict[str, Any], people: int | None) -> list[str]:
+def _findings(table: dict[str, Any], people: int) -> list[str]:
     from probjoin_cli.scoring.report import percent
 
     missing = table.get("missing_cells")
@@ -90,6 +90,10 @@ def _findings(table: dict[str, Any], people: int | None) -> list[str]:
     if table.get("match_rate") is not None:
         columns = ", ".join(table["person_columns"].values())
         lines.append(f"matches {percent(table['match_rate'])} of {people:,} people, by {columns}")
+        if table["fallback"]:
+            lines.append(
+                f"{table['fallback']:,} of the others get the rate of a wider place, or of all the rest"
+            )
         if commonest := table["commonest_unmatched"][:5]:
             lines.append(
                 "commonest unmatched: "

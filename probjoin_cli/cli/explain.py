@@ -57,14 +57,15 @@ def _show(report: dict[str, Any], shown: str | None) -> None:
         )
 
     def line(label: str, value: str) -> list[str]:
-        return [label, *[""] * 5, value]
+        return [label, *[""] * 6, value]
 
     rows = [line("base rate", number(report["base_rate"]))]
     for table in report["tables"]:
         cell = ", ".join(table["cell"].values()) if table["cell"] else "no match"
         figures = [number(table[name], ".4f") for name in ("rate", "shrunk_rate")]
         share, weight = number(table["share_of_list"], ".1%"), number(table["weight"], ".2f")
-        rows.append([table["name"], cell, share, *figures, weight, number(table["contribution"], "+.6f")])
+        contribution = number(table["contribution"], "+.6f")
+        rows.append([table["name"], table["column"] or "", cell, share, *figures, weight, contribution])
     rows += [line(label, number(value, "+.6f")) for label, value in report["adjustments"].items()]
     rows.append(line("score", number(report["probability"])))
 
@@ -72,7 +73,7 @@ def _show(report: dict[str, Any], shown: str | None) -> None:
     show(f"Row {report['row']:,} of {report['people']:,}, estimator {report['estimator']}{subject}")
     show(f"Base rate: {report['base_rate_origin']}")
     show()
-    show_table(["table", "cell", "of list", "rate", "shrunk", "weight", "contribution"], rows)
+    show_table(["table", "column", "cell", "of list", "rate", "shrunk", "weight", "contribution"], rows)
     labels, starts, ends = zip(*waterfall(report, shown), strict=True)
     steps = [end - start for start, end in zip(starts, ends, strict=True)]
     show_bars(labels, steps, starts=starts, notes=[f"{end:.3f}" for end in ends])

@@ -21,8 +21,13 @@ def as_flag(option: Option) -> str:
     def typed(value: Any) -> str:
         return OPTIONS[option.name].blank.rpartition("=")[2] if value is ... else str(value)
 
+    def pair(name: str, value: Any) -> str:
+        if isinstance(value, Mapping):
+            return ",".join(f"{name}:{pair(*each)}" for each in value.items())
+        return f"{name}={typed(value)}"
+
     if isinstance(option.value, Mapping):
-        text = ",".join(f"{name}={typed(value)}" for name, value in option.value.items())
+        text = ",".join(pair(*each) for each in option.value.items())
     else:
         text = typed(option.value)
     return f"{flag_of(option.name)} {shlex.quote(text)}"

@@ -65,6 +65,7 @@ def _show_summary(report: dict[str, Any]) -> None:
 
     known = f", {report['known']:,} with a known outcome" if report["known"] else ""
     people = f"{report['people']:,} {'person' if report['people'] == 1 else 'people'}"
+    known += f", {report['outside']:,} outside the population" if report["outside"] else ""
     say(f"\n{people}{known}; estimator {report['estimator']}")
     rows = [
         [

@@ -35,9 +35,8 @@ def total(
         totals = Totals(job.fit(), by or (), level, outcome.tally(job))
         outcome.settle(job, totals.tally)
     if as_json:
-        show_json(
-            {"level": level, "totals": [dict(zip(totals.header, row, strict=True)) for row in totals.rows]}
-        )
+        rows = [dict(zip(totals.header, row, strict=True)) for row in totals.rows]
+        show_json({"level": level, "outside": totals.tally.counts.misses.outside, "totals": rows})
     else:
         write_rows(output, totals.header, totals.rows)
     outcome.tell()

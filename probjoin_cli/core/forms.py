@@ -1,5 +1,6 @@
 """The forms that an option or a TOML entry may take, with their checks."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -54,7 +55,7 @@ def list_of(form: Form, wanted: str) -> Form:
     return Form(wanted, test, lambda text: [form.parse(each.strip()) for each in text.split(",")], list)
 
 
-def pairs(form: Form, name: str) -> Form:
+def pairs(form: Form, name: str, may_be_blank: bool = False) -> Form:
     """A mapping. At a command line it is some texts of the form NAME=VALUE."""
 
     def test(value: Any) -> bool:
@@ -64,7 +65,7 @@ def pairs(form: Form, name: str) -> Form:
 
     def parse(texts: Iterable[str]) -> dict[str, Any]:
         split = [[part.strip() for part in text.split("=", 1)] for text in texts]
-        if not all(map(all, split)):
+        if not all(each[0] and (each[-1] or may_be_blank) for each in split):
             raise ValueError
         return {name: form.parse(value) for name, value in split}
 
@@ -89,8 +90,30 @@ def _day(value: Any) -> date | None:
     return value if isinstance(value, date) else None
 
 
+def _is_pattern(value: Any) -> bool:
+    with suppress(re.error, TypeError, RecursionError, OverflowError):
+        return isinstance(re.compile(value).pattern, str)
+    return False
+
+
+def _typed_relabelling(texts: Iterable[str]) -> dict[str, dict[str, str]]:
+    relabelling: dict[str, dict[str, str]] = {}
+    for text in texts:
+        key, pair = text.split(":", 1)
+        old, new = pair.rsplit("=", 1)
+        relabelling.setdefault(key.strip(), {})[old] = new
+    return relabelling
+
+
 TEXT = Form("text", lambda value: isinstance(value, str))
 NAMES = list_of(TEXT, 'a list such as ["a", "b", "c"]')
+LABEL = TEXT | number()
+PATTERNS = pairs(Form("a regular expression", _is_pattern), "key")
+RELABELLING = Form(
+    'labels for a key, such as { age = { AGE1844 = "18-44" } }',
+    pairs(pairs(LABEL, "text"), "key").test,
+    _typed_relabelling,
+)
 DATE = Form("a date such as 2024-11-05", lambda value: _day(value) is not None, standard=_day)
 _BY_CLASS = pairs(number(), "class")
 RATE = Form(

@@ -1,6 +1,6 @@
 """A stats table once it has been read: cells, each with a rate for every class."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,6 +9,17 @@ import numpy as np
 from probjoin_cli.core.arrays import Bools, Floats, Ints
 
 YES_NO = ("true", "false")
+
+
+@dataclass(frozen=True, eq=False)
+class Crosswalk:
+    """It gives people a label of one key from their label of another."""
+
+    start: str
+    end: str
+    links: Mapping[str, str]
+    nested: bool = False
+    """Whether each label of `start` lies inside the one that it leads to."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +43,16 @@ class Table:
     margins: tuple["Table", ...] = ()
     """The Total rows, as tables over fewer keys. The grand total has no keys and one cell."""
     aliases: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    """By key, further labels and the label that each stands for, as a crosswalk gives them."""
+    """By key, further labels and the label that each stands for."""
+    crosswalk: Crosswalk | None = None
+    within: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """For each key that is a place, the keys that contain it, finest first."""
+    american: frozenset[str] = frozenset()
+    """The keys whose labels are US places."""
+    other: Mapping[str, str] = field(default_factory=dict)
+    """By key, the label that serves everyone whose own is not listed."""
+    youngest: int | None = None
+    """The lowest age that the file has a row for, with a rate or without."""
     regions: Ints | None = None
     """(cells,), only where rates were smoothed by a kernel: cells of one region share their error."""
     rounding: float = 0.0
@@ -47,6 +67,20 @@ class Table:
     def margin(self, keys: frozenset[str]) -> "Table | None":
         """The Total rows that keep exactly these keys."""
         return next((margin for margin in self.margins if frozenset(margin.keys) == keys), None)
+
+    def containers(self, key: str) -> tuple[str, ...]:
+        return self.within.get(key, ())
+
+    def outermost(self, keys: Collection[str]) -> list[str]:
+        """Those of these keys that none of the others contains."""
+        return [key for key in keys if set(keys).isdisjoint(self.containers(key))]
+
+    def labels_by(self, key: str) -> tuple[str, ...]:
+        return self.labels[self.keys.index(key)]
+
+    def throughout(self, **changes: Any) -> "Table":
+        """With these changes, in its margins too."""
+        return replace(self, **changes, margins=tuple(each.throughout(**changes) for each in self.margins))
 
     def as_published(self) -> "Table":
         """Without the suppressed cells."""

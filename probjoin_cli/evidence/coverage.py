@@ -5,15 +5,15 @@ from collections.abc import Collection
 import numpy as np
 
 from probjoin_cli.core.tables import Table
-from probjoin_cli.matching.kinds import kind_of, outermost
+from probjoin_cli.matching.kinds import kind_of
 
 
 def left_out(table: Table, unmatched: float = 0.0, except_keys: Collection[str] = ()) -> float:
     """From 0 for a table of everyone to 1 for a small part. `unmatched` is the share of the list that it lacks."""
     if table.covers is not None and not except_keys:
         return float(table.covers == "part")
-    # Beside a state, counties may go by name, which does not tell where they are.
-    keys = outermost(key for key in table.keys if key not in except_keys)
+    # Beside a state, a finer place may go by a name that does not tell where it is.
+    keys = table.outermost([key for key in table.keys if key not in except_keys])
     by_key = [
         kind_of(key).left_out(labels)
         for key, labels in zip(table.keys, table.labels, strict=True)

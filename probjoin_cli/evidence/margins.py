@@ -2,38 +2,32 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from itertools import repeat
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from probjoin_cli.core.arrays import Floats, Ints
 from probjoin_cli.core.tables import Table
-from probjoin_cli.matching.kinds import containers, kind_of
-from probjoin_cli.matching.kinds.age import holds_another
+from probjoin_cli.matching.kinds import kind_of
 
-# A guess reads every label, and several steps of a fit ask for it.
-_GUESSES: WeakKeyDictionary[Table, Floats] = WeakKeyDictionary()
+# Finding them reads every label, and several steps of a fit ask for them.
+_PEOPLE: WeakKeyDictionary[Table, Floats] = WeakKeyDictionary()
 
 
 def people_in_cells(table: Table) -> Floats:
-    """Counts that add up to the population: a band such as 60+ beside 60-69 and 70+ counts as nobody.
+    """Counts that add up to the population: 60+ beside 60-69, or a state beside its counties, counts as nobody.
 
     Without counts they are a guess, on any scale.
     """
-    people = _guessed_counts(table) if table.counts is None else table.counts
-    if "age" not in table.keys:
-        return people
-    place = table.keys.index("age")
-    return np.where(holds_another(table.labels[place])[table.cells[:, place]], 0.0, people)
-
-
-def _guessed_counts(table: Table) -> Floats:
-    if table not in _GUESSES:
-        people = np.ones(len(table.rates))
+    if table not in _PEOPLE:
+        people = np.ones(len(table.rates)) if table.counts is None else table.counts
         for key, labels, codes in zip(table.keys, table.labels, table.cells.T, strict=True):
-            people *= kind_of(key).usual_sizes(labels)[codes]
-        _GUESSES[table] = people
-    return _GUESSES[table]
+            if table.counts is None:
+                people = people * kind_of(key).usual_sizes(labels)[codes]
+            people = np.where(kind_of(key).holds_another(labels)[codes], 0.0, people)
+        _PEOPLE[table] = people
+    return _PEOPLE[table]
 
 
 def summed_to(table: Table, keys: Collection[str], people: Floats) -> Table:
@@ -70,14 +64,11 @@ def _labels_in(table: Table, key: str, labels: tuple[str, ...]) -> Ints:
         place = table.keys.index(key)
         mapping = kind_of(key).holding(table.labels[place], labels)
     else:
-        finer = max(
-            (each for each in table.keys if key in containers(each)), key=lambda each: len(containers(each))
-        )
+        inside = (each for each in table.keys if key in table.containers(each))
+        finer = max(inside, key=lambda each: len(table.containers(each)))
         place = table.keys.index(finer)
         index: dict[str | None, int] = {holder: number for number, holder in enumerate(labels)}
-        mapping = np.array(
-            [index.get(kind_of(finer).holder(label, key), -1) for label in table.labels[place]]
-        )
+        mapping = np.array(list(map(index.get, kind_of(finer).holders(table.labels[place], key), repeat(-1))))
     return mapping[table.cells[:, place]]
 
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cache
 
 from probjoin_cli.core.tables import Table
-from probjoin_cli.matching.kinds import containers, places_among
 
 Keys = frozenset[str]
 
@@ -23,14 +22,14 @@ class Part:
 class Overlap:
     def __init__(self, tables: Sequence[Table]) -> None:
         self._keys = [frozenset(table.keys) for table in tables]
-        self._scopes = [_scope(table.keys) for table in tables]
+        self._scopes = [_places(table).union(table.keys) for table in tables]
         self.voices = [self._scopes.index(scope) for scope in self._scopes]
         """Tables with the same keys have one voice: that of the first of them."""
         # Finer tables speak first. Between equals the larger does: the smaller one's margins are surer.
         self.order = sorted(
             range(len(tables)),
             key=lambda t: (
-                -len(places_among(self._scopes[t])),
+                -len(_places(tables[t])),
                 -len(self._scopes[t]),
                 -len(tables[self.voices[t]].rates),
                 self.voices[t],
@@ -60,9 +59,9 @@ class Overlap:
         return self.voices[other] == self.voices[table] or self.order.index(other) < self.order.index(table)
 
 
-def _scope(keys: Sequence[str]) -> Keys:
-    """The keys, and the coarser places that they imply."""
-    return frozenset(keys).union(*map(containers, keys))
+def _places(table: Table) -> Keys:
+    """Its keys that are places, and the coarser places that they imply."""
+    return frozenset(table.within).intersection(table.keys).union(*map(table.containers, table.keys))
 
 
 def _with_intersections(sets: Iterable[Keys]) -> list[Keys]:

@@ -15,9 +15,9 @@ from probjoin_cli.evidence.overlap import Keys, Overlap
 from probjoin_cli.evidence.shrinkage import blend, prior_strength
 from probjoin_cli.evidence.steady import Steadied
 from probjoin_cli.evidence.summary import SHORT_LIST, Profiles
-from probjoin_cli.matching.kinds import containers, outermost
 
 _PEOPLE_OF_A_GUESS = 50.0
+_CELLS_TRIED = 5000
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +76,7 @@ def _population(table: Table, people: Profiles, index: int, typical: float) -> F
 
 def coarser_places(table: Table, tables: Sequence[Table]) -> list[Table]:
     """For a table by place alone, the tables of the places that contain it, finest first."""
-    coarser = containers(table.keys[0]) if len(table.keys) == 1 else ()
+    coarser = table.containers(table.keys[0]) if len(table.keys) == 1 else ()
     return [other for place in coarser for other in tables if other.keys == (place,)]
 
 
@@ -123,10 +123,11 @@ class _Shrinker:
 
     def _coarser_evidence(self, table: Table) -> Floats:
         if len(table.keys) == 1:
-            return self._evidence_from(table, iter(coarser_places(table, self._tables)))
+            coarser = coarser_places(table, [*table.margins, *self._tables])
+            return self._evidence_from(table, iter(coarser))
         evidence = np.zeros_like(table.rates)
         for key, labels in zip(table.keys, table.labels, strict=True):
-            if key in outermost(table.keys):
+            if key in table.outermost(table.keys):
                 # A margin pooled from single cells would only hand each cell its own noise.
                 pooling = len(labels) <= 0.6 * len(table.rates)
                 evidence += self._evidence_from(table, self._margins(table, frozenset([key]), pooling))
@@ -157,8 +158,9 @@ class _Shrinker:
 
     def _within_places(self, table: Table, strength: float) -> float:
         """A ZIP code does not tell its county, so the spread between counties is taken off that of ZIPs."""
+        some = table.only(np.arange(0, len(table.rates), len(table.rates) // _CELLS_TRIED + 1))
         spreads = [
-            (self._spread(coarser), (locate(table, coarser) >= 0).mean() > 0.5)
+            (self._spread(coarser), (locate(some, coarser) >= 0).mean() > 0.5)
             for coarser in coarser_places(table, self._tables)
         ]
         if not spreads or spreads[0][1]:

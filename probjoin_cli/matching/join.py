@@ -1,153 +1,183 @@
-"""The join itself: from the texts of a batch's key columns to cells."""
+"""The join itself: from the texts of a batch's key columns to cells. Each distinct text is looked up once."""
 
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from itertools import repeat
+from functools import partial
+from itertools import product, repeat
 
 import numpy as np
 
 from probjoin_cli.core.arrays import Bools, Ints
 from probjoin_cli.core.tables import Table
 from probjoin_cli.errors import DataError
+from probjoin_cli.io.column import Translation
 from probjoin_cli.io.people import Batch
-from probjoin_cli.matching.columns import BirthColumn, KeyColumn, Matching, require_columns
 from probjoin_cli.matching.kinds import kind_of
-from probjoin_cli.matching.kinds.label import Index
+from probjoin_cli.matching.kinds.label import Cause, Index
+from probjoin_cli.matching.misses import BLANK, INVALID, REASONS, UNLISTED
+from probjoin_cli.matching.sources import KeySource, PlaceSource
 
-REASONS = ("blank", "invalid", "unlisted")
-_BLANK, _INVALID, _UNLISTED = range(3)
 _MOST_DENSE = 1 << 21
-_KEYS_KEPT_PER_BATCH, _KEYS_KEPT = 100, 5000
+_KEYS_KEPT_PER_BATCH = 100
+
+Rows = Ints | slice
 
 
-@dataclass(frozen=True)
-class Misses:
-    """Who was not matched. It adds up across batches."""
+class KeyJoin:
+    """A person's slot is the reason why they have no label, or their label's slot numbered on from the reasons."""
 
-    people: int
-    by_reason: Ints
-    """(tables, reasons)"""
-    estimated: Ints
-    """(tables,): those among them whose outcome is not known, so that the miss changed their score."""
-    keys: tuple[Counter[str], ...]
-    """The commonest unmatched keys of each table. Where there are thousands, counts may fall short."""
+    def __init__(
+        self,
+        key: str,
+        labels: Sequence[str],
+        sources: Sequence[KeySource],
+        aliases: Mapping[str, str] | None = None,
+        other: str | None = None,
+    ) -> None:
+        self.sources, self._kind, self._aliases = sources, kind_of(key), aliases
+        self._labels, self.index = labels, self._kind.index(labels)
+        self._other = None if other is None else self.index.find(other) + len(REASONS)
+        self._translations: dict[KeySource, Translation] = {}
 
-    def __add__(self, other: "Misses") -> "Misses":
-        keys = [mine.copy() for mine in self.keys]
-        for mine, theirs in zip(keys, other.keys, strict=True):
-            mine.update(theirs)
-        keys = [Counter(dict(k.most_common(_KEYS_KEPT))) if len(k) > 2 * _KEYS_KEPT else k for k in keys]
-        people, by_reason = self.people + other.people, self.by_reason + other.by_reason
-        return Misses(people, by_reason, self.estimated + other.estimated, tuple(keys))
+    def slots(self, batch: Batch, rows: Rows = slice(None)) -> Ints:
+        slots = self.own_slots(batch, rows)[0]
+        return slots if self._other is None else np.where(slots == UNLISTED, self._other, slots)
 
+    def own_slots(self, batch: Batch, rows: Rows = slice(None)) -> tuple[Ints, Ints]:
+        """Without the label for all others. Also the source that each slot is from."""
+        slots = self._slots_from(self.sources[0], batch, rows)
+        used = np.zeros(len(slots), np.int8)
+        for number, source in enumerate(self.sources[1:], 1):
+            still = np.flatnonzero(slots <= (BLANK if source.only_if_blank else UNLISTED))
+            if len(still):
+                found = self._slots_from(source, batch, np.arange(len(batch))[rows][still])
+                better = found > slots[still]
+                slots[still[better]], used[still[better]] = found[better], number
+        return slots, used
 
-class Join:
-    def __init__(self, tables: Sequence[Table], header: Sequence[str], matching: Matching) -> None:
-        self.bound: dict[str, KeyColumn] = {}
-        for table in tables:
-            self.bound = require_columns(table, header, matching) | self.bound
-        self.columns = sorted({column.place for column in self.bound.values()})
-        self._tables = [_TableJoin(table, self.bound) for table in tables]
-        births = self.bound.get("age")
-        self.as_of = births.as_of if isinstance(births, BirthColumn) else None
-        """The day on which ages are taken, if they come from births."""
+    def cause_of_misses(self, shown: Sequence[str]) -> Cause:
+        """Why people with these texts found no cell, if there is a known reason."""
+        source = self.sources[0]
+        cause = self._kind.cause_of_misses(shown, self._labels) if isinstance(source, PlaceSource) else ()
+        if (
+            not cause
+            and source.guards
+            and any(self.index.find(self._kind.standardise(t)) >= 0 for t in shown)
+        ):
+            return ("a code is invalid for someone whose country or state says that they are elsewhere",)
+        return cause
 
-    def cells(self, batch: Batch) -> Ints:
-        """(tables, rows): each person's cell, or -1."""
-        for column in self.bound.values():
-            column.check(batch)
-        cells = np.empty((len(self._tables), len(batch)), np.intp)
-        for table, out in zip(self._tables, cells, strict=True):
-            table.find(batch, out)
-        return cells
+    def text_codes(self, batch: Batch, rows: Ints) -> Ints:
+        """Numbers that are equal where `shown` is."""
+        codes = self.sources[0].of(batch).codes.take(rows)
+        used = self.own_slots(batch, rows)[1] if len(self.sources) > 1 else np.zeros(0, int)
+        for number in np.unique(used[used > 0]).tolist():
+            theirs = self.sources[number].of(batch).codes.take(rows)
+            codes = np.where(used == number, theirs + (number << 20), codes)
+        return codes
 
-    def misses(self, batch: Batch, cells: Ints, known: Bools | None) -> Misses:
-        misses = self.no_misses(len(batch))
-        for index, table in enumerate(self._tables):
-            if len(rows := np.flatnonzero(cells[index] < 0)):
-                misses.by_reason[index] = table.reasons(batch, rows)
-                misses.estimated[index] = len(rows) - (0 if known is None else np.count_nonzero(known[rows]))
-                misses.keys[index].update(table.commonest(batch, rows))
-        return misses
+    def shown(self, batch: Batch, rows: Ints) -> list[str]:
+        used = self.own_slots(batch, rows)[1]
+        sources = [self.sources[each] for each in used.tolist()]
+        return [
+            source.shown(source.of(batch).text(row)) or "(blank)"
+            for source, row in zip(sources, rows.tolist(), strict=True)
+        ]
 
-    def no_misses(self, people: int = 0) -> Misses:
-        tables = len(self._tables)
-        counters: list[Counter[str]] = [Counter() for _ in range(tables)]
-        return Misses(people, np.zeros((tables, len(REASONS)), int), np.zeros(tables, int), (*counters,))
+    def _slots_from(self, source: KeySource, batch: Batch, rows: Rows) -> Ints:
+        source = source.reading(batch)
+        column = source.of(batch)
+        # A vocabulary keeps its results by the translation's identity.
+        translation = self._translations.setdefault(source, partial(self._translate, source))
+        slots = column.vocabulary.translate(translation).take(column.codes[rows])
+        for guard in source.guards:
+            if (wrong := guard(batch, column)) is not None:
+                slots[wrong[rows]] = INVALID
+        return slots
 
-
-class _KeyJoin:
-    def __init__(self, table: Table, key: str, column: KeyColumn) -> None:
-        self.column, self._kind = column, kind_of(key)
-        self.index = self._kind.index(table.labels[table.keys.index(key)])
-        self._aliases = table.aliases.get(key, {})
-
-    def of(self, batch: Batch, rows: Ints | slice = slice(None)) -> Ints:
-        """The reason why each person has no slot, or their slot numbered on from the reasons."""
-        column = self.column.of(batch)
-        return column.vocabulary.translate(self._slots).take(column.codes[rows])
-
-    def _slots(self, texts: list[str]) -> Ints:
-        labels = self.column.labels(texts)
+    def _translate(self, source: KeySource, texts: list[str]) -> Ints:
+        labels = source.labels(texts)
         sought = [self._aliases.get(label, label) for label in labels] if self._aliases else labels
         slots = np.fromiter(map(self.index.exact.get, sought, repeat(-1)), np.intp, len(texts)) + len(REASONS)
         for place in np.flatnonzero(slots < len(REASONS)).tolist():
             label, slot = labels[place], self.index.find(sought[place])
             if slot >= 0:
                 slots[place] = slot + len(REASONS)
-            elif not label:
-                slots[place] = _BLANK
+            elif self._kind.is_blank(label):
+                slots[place] = BLANK
             else:
-                slots[place] = _UNLISTED if self._kind.is_possible(label) else _INVALID
+                slots[place] = UNLISTED if self._kind.is_possible(label) else INVALID
         return slots
 
 
-class _TableJoin:
-    def __init__(self, table: Table, columns: Mapping[str, KeyColumn]) -> None:
-        self._keys = [_KeyJoin(table, key, columns[key]) for key in table.keys]
-        self._shape = [len(REASONS) + key.index.slots for key in self._keys]
+class TableJoin:
+    def __init__(self, table: Table, sources: Mapping[str, Sequence[KeySource]]) -> None:
+        self.keys = {
+            key: KeyJoin(key, labels, sources[key], table.aliases.get(key), table.other.get(key))
+            for key, labels in zip(table.keys, table.labels, strict=True)
+        }
+        indexes = [key.index for key in self.keys.values()]
+        self._shape = [len(REASONS) + index.slots for index in indexes]
         if math.prod(self._shape) >= 1 << 62:
             raise DataError(f"the table {table.name} has too many keys with too many labels each")
-        self._places, self._cells = _cells_by_slots(
-            table.cells, [key.index for key in self._keys], self._shape
-        )
+        self._places, self._cells = _cells_by_slots(table.cells, indexes, self._shape)
         self._dense: Ints | None = None
-        if math.prod(self._shape) <= _MOST_DENSE or len(self._keys) == 1:
+        if math.prod(self._shape) <= _MOST_DENSE or len(self.keys) == 1:
             self._dense = np.full(math.prod(self._shape), -1, np.intp)
             self._dense[self._places] = self._cells
 
+        wider, rest = np.zeros((2, len(table.rates) + 1), bool)
+        for key, labels, codes in zip(table.keys, table.labels, table.cells.T, strict=True):
+            wider[:-1] |= kind_of(key).wider(labels)[codes]
+            rest[:-1] |= codes == (labels.index(table.other[key]) if key in table.other else -1)
+        self.is_rest = rest if rest.any() else None
+        """By cell, and last for no cell: whether it is that of all other labels."""
+        self.is_fallback = wider | rest if wider.any() or rest.any() else None
+        """Likewise, and also for the cells of wider places."""
+
     def find(self, batch: Batch, out: Ints) -> None:
-        places = self._keys[0].of(batch)
-        for key, size in zip(self._keys[1:], self._shape[1:], strict=True):
-            places = places * size + key.of(batch)
+        first, *others = self.keys.values()
+        places = first.slots(batch)
+        for key, size in zip(others, self._shape[1:], strict=True):
+            places = places * size + key.slots(batch)
         if self._dense is not None:
             self._dense.take(places, out=out, mode="clip")
         else:
             nearest = np.searchsorted(self._places, places).clip(max=len(self._places) - 1)
             out[:] = np.where(self._places[nearest] == places, self._cells[nearest], -1)
 
+    def column_names(self) -> tuple[str, ...]:
+        """Each way in which a person's labels can come from the list's columns."""
+        names = ([source.name for source in key.sources] for key in self.keys.values())
+        return tuple(map(" + ".join, product(*names)))
+
+    def columns_used(self, batch: Batch) -> Ints:
+        """Each person's place in `column_names`."""
+        numbers = np.zeros(len(batch), np.intp)
+        for key in self.keys.values():
+            if len(key.sources) > 1:
+                numbers = numbers * len(key.sources) + key.own_slots(batch)[1]
+        return numbers
+
+    def missed(self, cells: Ints) -> Bools:
+        return cells < 0 if self.is_fallback is None else (cells < 0) | self.is_fallback.take(cells)
+
     def reasons(self, batch: Batch, rows: Ints) -> Ints:
         """How many of these rows have a blank key, else an invalid one, else one that the table lacks."""
-        reasons = np.minimum.reduce([key.of(batch, rows) for key in self._keys], initial=_UNLISTED)
-        return np.bincount(reasons, minlength=len(REASONS))
+        slots = [key.own_slots(batch, rows)[0] for key in self.keys.values()]
+        return np.bincount(np.minimum.reduce(slots, initial=UNLISTED), minlength=len(REASONS))
 
-    def commonest(self, batch: Batch, rows: Ints) -> Counter[str]:
-        columns = [key.column.of(batch) for key in self._keys]
+    def commonest(self, batch: Batch, rows: Ints) -> Counter[tuple[str, ...]]:
         combined = np.zeros(len(rows), np.int64)
-        for column in columns:
-            combined = combined * 0x1000193 + column.codes.take(rows)
+        for key in self.keys.values():
+            combined = combined * 0x1000193 + key.text_codes(batch, rows)
         _, first, counts = np.unique(combined, return_index=True, return_counts=True)
         kept = np.argsort(-counts, kind="stable")[:_KEYS_KEPT_PER_BATCH]
-        texts = [
-            [key.column.shown(column.texts[code]) or "(blank)" for code in codes.tolist()]
-            for key, column in zip(self._keys, columns, strict=True)
-            for codes in [column.codes[rows[first[kept]]]]
-        ]
-        found: Counter[str] = Counter()
+        texts = [key.shown(batch, rows[first[kept]]) for key in self.keys.values()]
+        found: Counter[tuple[str, ...]] = Counter()
         for labels, count in zip(zip(*texts, strict=True), counts[kept].tolist(), strict=True):
-            found[" / ".join(labels)] += count
+            found[labels] += count
         return found
 
 

@@ -1,24 +1,74 @@
-"""A list's header bound to the tables and to the column of known outcomes."""
+"""A list bound to the tables, to the population that they are about, and to the column of known outcomes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from probjoin_cli.core.arrays import Ints
 from probjoin_cli.core.tables import Table
 from probjoin_cli.io.people import Batch
-from probjoin_cli.matching.columns import Matching
-from probjoin_cli.matching.join import Join
+from probjoin_cli.matching.births import BirthSource
+from probjoin_cli.matching.join import TableJoin
+from probjoin_cli.matching.keys import ListKeys
 from probjoin_cli.matching.known import Known
+from probjoin_cli.matching.misses import Misses
+from probjoin_cli.matching.population import Population
+
+
+class Matched(NamedTuple):
+    """Of those people of a batch who are in the population."""
+
+    cells: Ints
+    """(tables, people): each person's cell, or -1."""
+    outcomes: Ints | None
+    """Each person's class or -1, if there is a column of known outcomes."""
+    rows: Ints | None
+    """Their rows in the batch, unless they are all of it."""
 
 
 class Matcher:
     def __init__(
-        self, tables: Sequence[Table], header: Sequence[str], matching: Matching, known: Known | None
+        self,
+        tables: Sequence[Table],
+        joins: Sequence[TableJoin],
+        keys: ListKeys,
+        applies_to: Mapping[str, Any],
+        known: Known | None,
     ) -> None:
-        self.tables, self.matching, self.known = tables, matching, known
-        self.join = Join(tables, header, matching)
-        self.columns = sorted({*self.join.columns, *([known.column] if known else [])})
+        self.tables, self.joins, self.known = tables, joins, known
+        self.population = Population(keys, tables, applies_to)
+        key_joins = [*(key for join in joins for key in join.keys.values()), *self.population.joins]
+        self._first_sources = [key.sources[0] for key in key_joins]
+        sources = [source for key in key_joins for source in key.sources]
+        places = {place for source in sources for place in (*source.places, *source.guard_places)}
+        self.columns = sorted({*places, *([known.column] if known else [])})
         """The places in the header that a pass must read."""
+        self.births: list[BirthSource] = [each for each in keys.births if each.places[0] in places]
 
-    def __call__(self, batch: Batch) -> tuple[Ints, Ints | None]:
-        """Each person's cells, (tables, rows), and their class or -1 if there is a column of known outcomes."""
-        return self.join.cells(batch), self.known.outcomes(batch) if self.known else None
+    def __call__(self, batch: Batch) -> Matched:
+        cells = np.empty((len(self.joins), len(batch)), np.intp)
+        for join, out in zip(self.joins, cells, strict=True):
+            join.find(batch, out)
+        outcomes = self.known.outcomes(batch) if self.known else None
+        if (outside := self.population.outside(batch, cells)) is None:
+            return Matched(cells, outcomes, None)
+        rows = np.flatnonzero(~outside)
+        return Matched(cells.take(rows, axis=1), None if outcomes is None else outcomes[rows], rows)
+
+    def read_columns(self, batch: Batch) -> None:
+        for source in self._first_sources:
+            source.of(batch)
+
+    def misses(self, batch: Batch, matched: Matched) -> Misses:
+        people = matched.cells.shape[1]
+        misses = Misses.none(len(self.joins), people, len(batch) - people)
+        for index, (join, cells) in enumerate(zip(self.joins, matched.cells, strict=True)):
+            if len(missed := np.flatnonzero(join.missed(cells))):
+                rows = missed if matched.rows is None else matched.rows[missed]
+                known = 0 if matched.outcomes is None else np.count_nonzero(matched.outcomes[missed] >= 0)
+                misses.by_reason[index] = join.reasons(batch, rows)
+                misses.fallback[index] = np.count_nonzero(cells[missed] >= 0)
+                misses.estimated[index] = len(missed) - known
+                misses.keys[index].update(join.commonest(batch, rows))
+        return misses

@@ -14,12 +14,6 @@ _KEYS = {
     for name, synonyms in {kind.name: kind.synonyms, **kind.found_from}.items()
     for synonym in (name, *synonyms.split())
 }
-# With these words a column is still the person's own key; `spouse_age` and `work_zip` are not.
-_QUALIFIERS = frozenset(
-    {"mail", "mailing", "home", "res", "residence", "residential", "address", "addr", "property", "current"}
-    | {"voter", "voters", "person", "patient", "customer", "member", "applicant", "borrower", "respondent"}
-    | {"code", "cd", "desc", "name", "billing", "shipping", "contact", "primary", "5"}
-)
 
 
 def squashed(text: str) -> str:
@@ -36,6 +30,11 @@ def key_name(text: str) -> str:
 
 def is_key_name(text: str) -> bool:
     return squashed(text) in _KEYS
+
+
+def names_for(key: str) -> list[str]:
+    """Its own name and its synonyms."""
+    return [name for name, meant in _KEYS.items() if meant == key] or [key]
 
 
 def sources_of(key: str) -> tuple[str, ...]:
@@ -69,19 +68,10 @@ def _called(header: Sequence[str], name: str) -> list[int]:
     return []
 
 
-def columns_for(header: Sequence[str], key: str) -> list[int]:
-    """The columns with the best claim to hold a key: its own name, a synonym, or a name like `mail_zip`."""
-    for spelling in (squashed, key_name):
-        if places := [place for place, text in enumerate(header) if spelling(text) == key]:
-            return places
-    qualified = {place: rest for place, text in enumerate(header) if (rest := _other_words(text, key))}
-    return list(qualified) if any(_QUALIFIERS.issuperset(rest) for rest in qualified.values()) else []
-
-
 def columns_hint(header: Sequence[str], wanted: str) -> tuple[str | Option, ...]:
     """A first line that shows no sign of being a header may be a person, so it is not quoted."""
     names = [text.strip() for text in header if text.strip()]
-    if any(is_key_name(name) or _other_words(name, key_name(wanted)) for name in names):
+    if any(is_key_name(name) or mentions(name, key_name(wanted)) for name in names):
         return (f"the columns are {first_few(names, 40)}",)
     by_squashed = {squashed(name): name for name in names}
     if close := get_close_matches(squashed(wanted), by_squashed, 1, 0.75):
@@ -93,11 +83,8 @@ def words_of(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:100]).casefold())
 
 
-def _other_words(text: str, key: str) -> list[str]:
-    """The words of a longer name that are left when the key's own are taken out."""
+def mentions(text: str, key: str) -> bool:
+    """Whether a longer name has the key's among its words."""
     words = words_of(text)
-    for length in (3, 2, 1):
-        for start in range(len(words) - length + 1):
-            if _KEYS.get("".join(words[start : start + length])) == key:
-                return words[:start] + words[start + length :]
-    return []
+    runs = (words[start : start + length] for length in (1, 2, 3) for start in range(len(words)))
+    return any(key_name("".join(run)) == key for run in runs)

@@ -48,7 +48,7 @@ def summarise(
         builder = SummaryBuilder(*shape)
 
         def of_batch(batch: Batch) -> Summary:
-            cells, outcomes = matcher(batch)
+            cells, outcomes, _ = matcher(batch)
             return builder.summary_of(cells, outcomes if estimator.needs_known else None)
 
         return builder.total(part.map(of_batch, matcher.columns, again=True))

@@ -2,25 +2,27 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import fields, replace
 
 from probjoin_cli.core.tables import Table
 from probjoin_cli.errors import Assumption, DataError, Option, ProbjoinError, UsageError
 from probjoin_cli.estimators import Estimator, estimator_named
 from probjoin_cli.io.people import NoList, People
-from probjoin_cli.matching.columns import (
-    Matching,
-    available_keys,
-    refuse_unused,
-    require_columns,
-    settle_dates,
-)
+from probjoin_cli.matching.binding import bind, refuse_unused
+from probjoin_cli.matching.keys import ListKeys, Matching
 from probjoin_cli.matching.known import Known
 from probjoin_cli.matching.matcher import Matcher
-from probjoin_cli.matching.names import has_column
+from probjoin_cli.matching.names import find_column, has_column
 from probjoin_cli.options import FIXED, Settings
-from probjoin_cli.scoring.fitting import check_settings, fit_summary, rates_by_class, summarise, tables_for
-from probjoin_cli.scoring.model import Model
+from probjoin_cli.scoring.fitting import (
+    check_settings,
+    fit_summary,
+    rates_by_class,
+    reads_list,
+    summarise,
+    tables_for,
+)
+from probjoin_cli.scoring.model import Model, Seen
 from probjoin_cli.scoring.tally import Tally
 from probjoin_cli.scoring.target import meet_target
 from probjoin_cli.stats.folder import Sources, Stats, read_defaults, read_stats
@@ -48,7 +50,8 @@ class Job:
         self.is_bound = self.is_fitted = False
         self._keep_going = keep_going
         self.saved = source if isinstance(source, Model) else None
-        self.tables = self._load(source) if isinstance(source, Model) else self._read(source)
+        self._seen = self.saved.seen if self.saved else Seen()
+        self.tables, keys = self._load(source) if isinstance(source, Model) else self._read(source)
         if not self.tables:
             return
         with self.step():
@@ -56,10 +59,10 @@ class Job:
         rates_each = len(self.tables) * len(self.tables[0].classes)
         people.batch_rows = min(people.batch_rows, _RATES_PER_BATCH // rates_each + 1)
         with self.step():
-            refuse_unused(chosen.columns or {}, self.tables)
+            self._refuse_unused(chosen)
         if not isinstance(people, NoList):
             with self.step():
-                self.matcher = self._bind(is_known_chosen=chosen.known is not None)
+                self.matcher = self._bind(keys, is_known_chosen=chosen.known is not None)
                 self.is_bound = True
 
     @property
@@ -70,7 +73,7 @@ class Job:
         model = self.saved or fit_summary(
             self.tables, summarise(self.tables, self.estimator, (self.people, self.matcher)), self.settings
         )
-        self.use(replace(model, date_order_seen=self.matcher.matching.order_seen))
+        self.use(replace(model, seen=self._seen))
         if self.settings.target_rate is not None:
             target = rates_by_class(self.settings.target_rate, model.classes, "target_rate")
             self.model = meet_target(self.model, self.people, self.matcher, target)
@@ -97,42 +100,66 @@ class Job:
             raise error
         self.errors.append(error)
 
-    def _load(self, model: Model) -> tuple[Table, ...]:
+    def _load(self, model: Model) -> tuple[tuple[Table, ...], ListKeys]:
         for name in self.settings.chosen(FIXED):
             self._fail(UsageError(("a saved model has its own ", Option(name)), "fit another to change that"))
         self.settings = self.settings.over(model.defaults)
-        return model.tables
+        keys = self._list_keys()
+        keys.crosswalks += [table.crosswalk for table in model.tables if table.crosswalk]
+        return model.tables, keys
 
-    def _read(self, sources: Sources) -> tuple[Table, ...]:
+    def _read(self, sources: Sources) -> tuple[tuple[Table, ...], ListKeys]:
         with self.step():
             self.settings = self.settings.over(read_defaults(sources))
         estimator = estimator_named(None)
         with self.step():
             estimator = self.estimator
-        has_key = (
-            None if isinstance(self.people, NoList) else available_keys(self.people.header, self._matching())
+        keys = self._list_keys()
+        self.stats = read_stats(
+            sources, None if isinstance(self.people, NoList) else keys, self.settings.classes
         )
-        self.stats = read_stats(sources, has_key, self.settings.classes)
         self.warnings += self.stats.warnings
         if self.stats.problems:
             self._fail(DataError.of(self.stats.problems))
-        return tables_for(estimator, self.stats.tables)
+        return tables_for(estimator, self.stats.tables), keys
 
-    def _bind(self, is_known_chosen: bool) -> Matcher:
+    def _refuse_unused(self, chosen: Settings) -> None:
+        """Defaults may be meant for other tables too, so only what was chosen for this run is judged."""
+        others = [*(self.settings.applies_to or {})]
+        refuse_unused({"columns": chosen.columns or {}}, self.tables, others)
+        if not isinstance(self.people, NoList):
+            respelled = {"relabel": chosen.relabel or {}, "extract": chosen.extract or {}}
+            refuse_unused(respelled, self.tables, [*others, "known", *self.people.header])
+
+    def _bind(self, keys: ListKeys, is_known_chosen: bool) -> Matcher:
         """The tables that the list has columns for, with those columns."""
-        matching, bound, known = self._matching(), [], None
+        joins, known = {}, None
         with self.step():
-            known = self._known(is_known_chosen)
+            known = self._known(keys, is_known_chosen)
         for table in self.tables:
             with self.step():
-                require_columns(table, self.people.header, matching)
-                bound.append(table)
-        return Matcher(bound, self.people.header, settle_dates(self.people, bound, matching), known)
+                joins[table] = bind(table, keys)
+        matcher = Matcher(list(joins), list(joins.values()), keys, self.settings.applies_to or {}, known)
+        self._settle_dates(matcher)
+        if not self.settings.zip_digits and any({"zip", "zip3"} & table.american for table in joins):
+            self._seen = replace(self._seen, zip_digits=keys.zip_digits)
+        return matcher
 
-    def _known(self, is_chosen: bool) -> Known | None:
+    def _settle_dates(self, matcher: Matcher) -> None:
+        """A pipe whose rows can stream is not read to its end in search of a date that shows the order."""
+        read_on = not self.people.is_pipe or (not self.saved and reads_list(self.estimator))
+        for births in [] if self.settings.date_order else matcher.births:
+            births.order = self.saved.seen.date_order if self.saved else None
+            if births.order is None:
+                births.settle(self.people, read_on, matcher.read_columns, matcher.columns)
+            self._seen = replace(self._seen, date_order=self._seen.date_order or births.order)
+
+    def _known(self, keys: ListKeys, is_chosen: bool) -> Known | None:
         name, header = self.settings.known, self.people.header
         if name and (is_chosen or has_column(header, name)):
-            return Known(header, name, self.tables[0].classes, self.errors if self._keep_going else None)
+            place = find_column(header, name, Option("known"))
+            errors = self.errors if self._keep_going else None
+            return Known(header, place, self.tables[0].classes, keys.respelling("known", place), errors)
         # A model that learned from one list's answers is meant for lists that have none.
         if name and not (self.saved and self.estimator.needs_known):
             absent = f"the list has no column {name!r} of known outcomes, so everyone is estimated"
@@ -140,6 +167,6 @@ class Job:
             self.warnings.append(Assumption(absent, remedy))
         return None
 
-    def _matching(self) -> Matching:
-        settings, seen = self.settings, self.saved.date_order_seen if self.saved else None
-        return Matching(settings.columns or {}, settings.as_of, settings.date_order, seen)
+    def _list_keys(self) -> ListKeys:
+        given = {each.name: getattr(self.settings, each.name) for each in fields(Matching)}
+        return ListKeys(self.people, Matching(**given), self._seen.zip_digits)

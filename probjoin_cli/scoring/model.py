@@ -18,6 +18,14 @@ from probjoin_cli.evidence.prepare import Prepared
 from probjoin_cli.options import Settings
 
 
+@dataclass(frozen=True)
+class Seen:
+    """How a model's own list was written, where a later list may leave that in doubt."""
+
+    date_order: str | None = None
+    zip_digits: int | None = None
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
     lookup: Lookup
@@ -28,8 +36,7 @@ class Model:
     """The weights that the user gave, by table."""
     defaults: Settings
     """The options that act when scoring, as they were when it was fitted."""
-    date_order_seen: str | None = None
-    """The order of day and month that its list showed."""
+    seen: Seen = field(default_factory=Seen)
     shift: Floats | None = None
     """Added to every score on the log scale, to meet a target rate."""
     base_rate_error: Floats | None = None

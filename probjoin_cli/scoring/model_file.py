@@ -7,21 +7,21 @@ from typing import Any
 import numpy as np
 
 from probjoin_cli.core.arrays import Floats
-from probjoin_cli.core.probability import FLOOR, off_zero
-from probjoin_cli.core.tables import Table
+from probjoin_cli.core.probability import off_zero
+from probjoin_cli.core.tables import Crosswalk, Table
 from probjoin_cli.errors import Assumption, DataError, Option, UsageError, Wording
 from probjoin_cli.evidence.base_rate import BaseRate, Overall, as_stated
 from probjoin_cli.evidence.lookup import Lookup
 from probjoin_cli.evidence.prepare import Prepared
 from probjoin_cli.io.output import atomic_output
 from probjoin_cli.io.streams import read_text
-from probjoin_cli.matching.names import key_name
 from probjoin_cli.options import KEPT, Settings
-from probjoin_cli.scoring.model import Model
+from probjoin_cli.scoring.migration import migrated
+from probjoin_cli.scoring.model import Model, Seen
 from probjoin_cli.version import __version__
 
 FORMAT = "probjoin model"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _BODY = '"model": '
 
 
@@ -61,9 +61,7 @@ def load_model(path: str) -> Model:
     if version not in range(1, FORMAT_VERSION + 1) or not intact:
         raise damaged
     try:
-        return _model_from_json(
-            stored["model"] if version == FORMAT_VERSION else _from_version_1(stored["model"])
-        )
+        return _model_from_json(migrated(stored["model"], int(stored["format_version"])))
     except (KeyError, TypeError, ValueError, AttributeError, UsageError):
         raise damaged from None
 
@@ -91,7 +89,7 @@ def _model_to_json(model: Model) -> dict[str, Any]:
         "base_rate_error": _list(model.base_rate_error),
         "diagnostics": model.diagnostics,
         "defaults": model.defaults.chosen(KEPT),
-        "date_order_seen": model.date_order_seen,
+        "seen": vars(model.seen),
         "warnings": [
             [_wording_to_json(each.what), _wording_to_json(each.remedy), each.place]
             for each in model.warnings
@@ -152,7 +150,7 @@ def _model_from_json(body: dict[str, Any]) -> Model:
         body["estimator"]["parameters"],
         body["weights"],
         Settings.of(body["defaults"]),
-        body["date_order_seen"],
+        Seen(**body["seen"]),
         _array(body["shift"]),
         _array(body["base_rate_error"]),
         body["diagnostics"],
@@ -177,23 +175,6 @@ def _wording(stored: list[Any]) -> Wording:
     )
 
 
-def _from_version_1(body: dict[str, Any]) -> dict[str, Any]:
-    """Only adds and rearranges: every stored number that enters a score is kept as it is."""
-    matching = body["matching"]
-    # Of two spellings of one key, the first was used.
-    columns = {key_name(key): column for key, column in reversed(matching["columns"].items())}
-    body["defaults"] |= {"columns": columns, "as_of": matching["as_of"]}
-    body |= {"date_order_seen": matching["date_order"], "base_rate_error": None, "warnings": []}
-    body["base_rate"]["list_selected"] = None
-    for table in body["tables"]:
-        table |= {"overall": None, "floor": FLOOR}
-    if body["estimator"]["name"] in ("decorrelated", "learned", "raked"):
-        parameters = body["estimator"]["parameters"]
-        fits = [{**fit, "groups": [[table] for table in fit["tables"]]} for fit in parameters["patterns"]]
-        parameters |= {"patterns": [], "sources": fits}
-    return body
-
-
 def _table_to_json(table: Table) -> dict[str, Any]:
     return {
         "name": table.name,
@@ -202,6 +183,11 @@ def _table_to_json(table: Table) -> dict[str, Any]:
         "keys": table.keys,
         "levels": table.labels,
         "aliases": table.aliases,
+        "crosswalk": table.crosswalk and vars(table.crosswalk),
+        "within": table.within,
+        "american": sorted(table.american),
+        "other": table.other,
+        "youngest": table.youngest,
         "cells": _list(table.cells),
         "rates": _list(table.rates),
         "counts": _list(table.counts),
@@ -225,6 +211,11 @@ def _table_from_json(stored: dict[str, Any], classes: tuple[str, ...]) -> Table:
         sizes=_array(stored["sizes"]),
         margins=tuple(_table_from_json(margin, classes) for margin in stored["totals"]),
         aliases=stored["aliases"],
+        crosswalk=stored["crosswalk"] and Crosswalk(**stored["crosswalk"]),
+        within={key: tuple(containers) for key, containers in stored["within"].items()},
+        american=frozenset(stored["american"]),
+        other=stored["other"],
+        youngest=stored["youngest"],
         regions=None if stored["regions"] is None else np.array(stored["regions"], dtype=np.intp),
         suppressed=np.isin(np.arange(len(rates)), stored["suppressed"]) if stored.get("suppressed") else None,
         file=stored["file"],

@@ -7,7 +7,7 @@ from probjoin_cli.core.tables import Table
 from probjoin_cli.errors import Assumption, GateError, Miss, Option, Problem
 from probjoin_cli.evidence.base_rate import Overall
 from probjoin_cli.evidence.coverage import is_whole
-from probjoin_cli.matching.join import REASONS, Misses
+from probjoin_cli.matching.misses import REASONS, Misses
 from probjoin_cli.scoring.job import Job
 from probjoin_cli.scoring.model import Model
 from probjoin_cli.scoring.tally import Tally
@@ -18,24 +18,25 @@ _KEYS_REPORTED, _KEYS_SHOWN = 10, 3
 
 def run_report(job: Job, tally: Tally) -> dict[str, Any]:
     """docs/pipes.md describes the fields."""
-    model, misses, as_of = job.model, tally.counts.misses, job.matcher.join.as_of
+    model, misses, births = job.model, tally.counts.misses, job.matcher.births
     weight_sums = tally.counts.weight_sums
     tables = []
     for index, table in enumerate(model.tables):
         found = matches(misses, index)
         weight = None
-        if weight_sums is not None and found["matched"]:
-            weight = round(float(weight_sums[index]) / found["matched"], 6)
+        if weight_sums is not None and (served := found["matched"] + found["fallback"]):
+            weight = round(float(weight_sums[index]) / served, 6)
         source = {"name": table.name, "file": table.file, "sha256": table.sha256, "keys": list(table.keys)}
         overall = describe_overall(table, model.base.overall[index])
         tables.append({**source, **overall, "weight": weight, **found})
     return {
         "version": __version__,
         "estimator": model.estimator_name,
-        "people": misses.people,
+        "people": misses.people + misses.outside,
+        "outside": misses.outside,
         "known": tally.counts.known,
         **describe_base_rate(model),
-        "as_of": as_of and as_of.isoformat(),
+        "as_of": births[0].as_of.isoformat() if births else None,
         **model.diagnostics,
         "tables": tables,
         "warnings": warnings_of(job, tally),
@@ -68,7 +69,8 @@ def matches(misses: Misses, table: int) -> dict[str, Any]:
         "match_rate": matched / misses.people if misses.people else None,
         "matched": matched,
         **dict(zip(REASONS, misses.by_reason[table].tolist(), strict=True)),
-        "commonest_unmatched": [{"key": key, "people": people} for key, people in commonest],
+        "fallback": int(misses.fallback[table]),
+        "commonest_unmatched": [{"key": " / ".join(key), "people": people} for key, people in commonest],
     }
 
 
@@ -77,25 +79,39 @@ def warnings_of(job: Job, tally: Tally) -> list[Problem]:
     misses, agreement = tally.counts.misses, tally.counts.agreement
     found: list[Problem] = [*job.warnings, *(agreement.warnings(job.model) if agreement else [])]
     # With a least share of matches, the user has said how many misses are no news.
-    for index, table in enumerate([] if job.settings.min_match else job.model.tables):
+    if job.settings.min_match:
+        return found
+    if misses.outside:
+        everyone = misses.people + misses.outside
+        what = (
+            f"{misses.outside:,} of {everyone:,} people are left out with no score, being {outside_text(job)}"
+        )
+        found.append(
+            (Miss if misses.people else Assumption)(what, ("say whom to score with ", Option("applies_to")))
+        )
+    for index in range(len(job.model.tables)):
         if misses.estimated[index]:
             is_useless = misses.by_reason[index].sum() == misses.people > 1
-            found.append((Assumption if is_useless else Miss)(_unmatched(table, misses, index)))
+            found.append((Assumption if is_useless else Miss)(_unmatched(job, misses, index)))
     return found
+
+
+def outside_text(job: Job) -> str:
+    return f"outside the tables' population ({', '.join(job.matcher.population.described)})"
 
 
 def apply_gate(job: Job, misses: Misses) -> None:
     """Raise if any table matches fewer people than the user accepts."""
     if not (least := job.settings.min_match):
         return
-    short = ["the list holds nobody"]
-    if misses.people:
-        tables = enumerate(job.matcher.tables)
-        short = [
-            _unmatched(table, misses, t) for t, table in tables if matches(misses, t)["match_rate"] < least
-        ]
+    unmet = Option("min_match", least), " is not met"
+    if not misses.people:
+        why = f"everyone is {outside_text(job)}" if misses.outside else "the list holds nobody"
+        raise GateError((*unmet, f": {why}"))
+    short = [t for t in range(len(job.matcher.tables)) if matches(misses, t)["match_rate"] < least]
     if short:
-        raise GateError((Option("min_match", least), f" is not met: {'. '.join(short)}"))
+        told = [part for t in short for part in (". ", *_unmatched(job, misses, t))]
+        raise GateError((*unmet, ": ", *told[1:]))
 
 
 def percent(share: float) -> str:
@@ -103,13 +119,19 @@ def percent(share: float) -> str:
     return f"{math.floor(share * 1000 + 1e-9) / 10:.1f}%"
 
 
-def _unmatched(table: Table, misses: Misses, index: int) -> str:
-    found = matches(misses, index)
+def _unmatched(job: Job, misses: Misses, index: int) -> tuple[str | Option, ...]:
+    table, found = job.matcher.tables[index], matches(misses, index)
     reasons = ", ".join(f"{found[reason]:,} {reason}" for reason in REASONS if found[reason])
     theirs = ", ".join(each["key"] for each in found["commonest_unmatched"][:_KEYS_SHOWN])
     ours = ", ".join(" / ".join(table.labels_of(cell)) for cell in range(min(len(table.rates), _KEYS_SHOWN)))
     share = percent(found["match_rate"]) if found["matched"] else "none"
-    return (
+    if found["fallback"]:
+        reasons += f"; {found['fallback']:,} of them get the rate of a wider place, or of all the rest"
+    words: list[str | Option] = [
         f"the table {table.name} matches {share} of {misses.people:,} people ({reasons}); "
         f"unmatched: {theirs}; its own keys are like {ours}"
-    )
+    ]
+    for place, key in enumerate(job.matcher.joins[index].keys.values()):
+        if cause := key.cause_of_misses([labels[place] for labels in misses.keys[index]]):
+            words += ["; ", *cause]
+    return tuple(words)

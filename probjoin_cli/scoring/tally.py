@@ -9,8 +9,8 @@ import numpy as np
 from probjoin_cli.core.arrays import Floats, Ints
 from probjoin_cli.evidence.lookup import Evidence
 from probjoin_cli.io.people import Batch, People
-from probjoin_cli.matching.join import Misses
-from probjoin_cli.matching.matcher import Matcher
+from probjoin_cli.matching.matcher import Matched, Matcher
+from probjoin_cli.matching.misses import Misses
 from probjoin_cli.scoring.agreement import Agreement
 from probjoin_cli.scoring.model import Model
 
@@ -41,23 +41,24 @@ class Tally:
     def __init__(self, model: Model, matcher: Matcher, with_weights: bool = False) -> None:
         self._model, self._matcher, self._with_weights = model, matcher, with_weights
         self._lock = threading.Lock()
-        self.counts = Counts(matcher.join.no_misses(), 0, None, None)
+        self.counts = Counts(Misses.none(len(model.tables)), 0, None, None)
 
-    def count(self, batch: Batch) -> tuple[Evidence, Ints | None]:
+    def count(self, batch: Batch) -> tuple[Evidence, Matched]:
         """Match a batch and count it. Safe on any thread."""
-        cells, outcomes = self._matcher(batch)
+        matched = self._matcher(batch)
+        cells, outcomes, _ = matched
         evidence = self._model.lookup(cells)
         known = None if outcomes is None else outcomes >= 0
         weights = self._model.estimator.weights(evidence) if self._with_weights else None
         counts = Counts(
-            self._matcher.join.misses(batch, cells, known),
+            self._matcher.misses(batch, matched),
             0 if known is None else int(known.sum()),
             None if outcomes is None else self._agreement(cells, outcomes),
             None if weights is None else weights.sum(axis=0),
         )
         with self._lock:
             self.counts += counts
-        return evidence, outcomes
+        return evidence, matched
 
     def read(self, people: People, again: bool = False) -> "Tally":
         """A pass that only counts."""

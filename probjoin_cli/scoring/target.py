@@ -20,7 +20,7 @@ def meet_target(model: Model, people: People, matcher: Matcher, target: Floats) 
     model, classes = replace(model, shift=None), len(target)
 
     def unknown(batch: Batch) -> tuple[Ints, Ints]:
-        cells, outcomes = matcher(batch)
+        cells, outcomes, _ = matcher(batch)
         if outcomes is None:
             return cells, np.zeros(classes, int)
         return cells.compress(outcomes < 0, axis=1), np.bincount(outcomes[outcomes >= 0], minlength=classes)

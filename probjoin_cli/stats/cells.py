@@ -3,25 +3,20 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
-from operator import ne
 
 import numpy as np
 
-from probjoin_cli.core.arrays import Bools, Ints
+from probjoin_cli.core.arrays import Ints
 from probjoin_cli.core.tables import Table
 from probjoin_cli.errors import DataError, Option
 from probjoin_cli.matching.kinds import KINDS, kind_of
-from probjoin_cli.matching.kinds.label import Kind
-from probjoin_cli.matching.kinds.places import is_nation
 from probjoin_cli.matching.names import key_name
-from probjoin_cli.stats.header import SECTION
+from probjoin_cli.stats.key_labels import LEFT_OUT, KeyLabels
 from probjoin_cli.stats.sheet import Sheet
 from probjoin_cli.stats.spec import Spec, refusal
 from probjoin_cli.stats.suppression import Withheld, pooled_rate
 from probjoin_cli.stats.values import Values
 
-_TOTAL, _LEFT_OUT = -1, -2
 # Rows that differ in these describe the same people again, and must not be added up.
 _NOT_A_GROUP = re.compile(
     r"year|jahr|date|period|time|wave|election|measure|indicator|question|variable|statistic|type|cause"
@@ -43,21 +38,27 @@ class Cells:
 
 class CellMaker:
     def __init__(
-        self, sheet: Sheet, spec: Spec, keys: Mapping[str, int], measured: set[int], values: Values
+        self, sheet: Sheet, spec: Spec, keys: Mapping[str, KeyLabels], measured: set[int], values: Values
     ) -> None:
         self._sheet, self._spec, self._keys, self._values = sheet, spec, keys, values
-        self._others = [c for c in range(len(sheet.columns)) if c not in measured and c not in keys.values()]
-        self._left_out: list[str] = []
+        self._measured = measured
+        taken = measured.union(*(key.columns for key in keys.values()))
+        self._others = [column for column in range(len(sheet.columns)) if column not in taken]
         self._pooled_over: list[str] = []
-        self._key_labels, codes = zip(
-            *(self._read_key(key, column) for key, column in keys.items()), strict=True
-        )
-        self._codes = np.stack(codes, axis=1)
+        self._key_labels = [key.labels for key in keys.values()]
+        self._codes = np.stack([key.codes for key in keys.values()], axis=1)
+        self._left_out = [
+            text or "(blank)"
+            for key in keys.values()
+            for text in sheet.columns[key.columns[-1]][
+                (key.codes == LEFT_OUT) & ~np.isnan(values.rates[:, 0])
+            ].present()[0]
+        ]
 
     def make(self, blank: Table, withheld: Withheld | None) -> Cells:
         """`blank` has the table's name and classes."""
         rated = ~np.isnan(self._values.rates[:, 0])
-        usable = (self._codes != _LEFT_OUT).all(axis=1)
+        usable = (self._codes != LEFT_OUT).all(axis=1)
         is_cell = (self._codes >= 0).all(axis=1)
         if not (is_cell & rated).any():
             raise DataError.at(self._sheet.file, "no row has both a key and a rate")
@@ -116,49 +117,9 @@ class CellMaker:
                     "If the column is each group's share of the people, it holds no rates; otherwise remove the row",
                 )
 
-    def _read_key(self, key: str, column: int) -> tuple[list[str], Ints]:
-        """The key's labels, and each row's place among them."""
-        kind = kind_of(key)
-        texts, places = self._sheet.columns[column].present()
-        spelled, marks = texts.copy(), np.zeros(len(texts), int)
-        for place in kind.unusual(texts):
-            spelled[place] = kind.table_label(texts[place])
-            if kind.is_total(texts[place]):
-                marks[place] = _TOTAL
-            elif not spelled[place]:
-                marks[place] = _LEFT_OUT
-        if key_name(self._sheet.header.title(column)) != key:
-            marks[_foreign(kind, spelled) & (marks == 0)] = _LEFT_OUT
-        order = sorted(np.flatnonzero(marks == 0).tolist(), key=spelled.__getitem__)
-        ranked = [spelled[place] for place in order]
-        is_new = list(map(ne, ranked, ["", *ranked]))
-        marks[order] = np.cumsum(is_new) - 1
-        labels, codes = list(compress(ranked, is_new)), marks[places]
-        # Some publishers leave a Total's key blank and say Total in another column.
-        rows = np.flatnonzero(self._sheet.columns[column].codes == 0)
-        for other in range(len(self._sheet.columns)) if len(rows) else ():
-            codes[
-                rows[self._sheet.columns[other][rows].each(Kind().is_total) & (other != self._section())]
-            ] = _TOTAL
-        if kind.is_place:
-            codes[self._nation_rows()] = _TOTAL
-        out = np.flatnonzero((codes == _LEFT_OUT) & ~np.isnan(self._values.rates[:, 0]))
-        self._left_out += [text or "(blank)" for text in self._sheet.columns[column][out].present()[0]]
-        return labels, codes
-
-    def _section(self) -> int | None:
-        return next((c for c, texts in enumerate(self._sheet.header.texts) if texts == (SECTION,)), None)
-
-    def _nation_rows(self) -> Bools:
-        """Rows whose state is the United States, whatever code their county has."""
-        rows = np.zeros(len(self._sheet.lines), bool)
-        for column in self._others:
-            if key_name(self._sheet.header.title(column)) == "state":
-                rows |= self._sheet.columns[column].each(is_nation)
-        return rows
-
     def _labels(self, row: int) -> str:
-        return " / ".join(self._sheet.columns[column].text(row) or "Total" for column in self._keys.values())
+        columns = (column for key in self._keys.values() for column in key.columns)
+        return " / ".join(self._sheet.columns[column].text(row) or "Total" for column in columns)
 
     def _table(self, blank: Table, rows: Ints, places: list[int]) -> Table:
         """The cells of these rows, over the keys at these places."""
@@ -182,6 +143,10 @@ class CellMaker:
     def _without_repeats(self, rows: Ints, groups: Ints, first: Ints) -> Ints:
         """Of rows with the same key: their Total if there is one, else all of them if they may be added up."""
         sheet = self._sheet
+        texts = [sheet.columns[c].codes[rows] for c in range(len(sheet.columns)) if c in self._measured]
+        once = np.sort(_groups(np.stack([groups, *texts], axis=1))[1])
+        if len(once) == len(first) and "county" in self._keys:
+            return rows[once]
         splitters = [
             column
             for column in self._others
@@ -253,6 +218,9 @@ class CellMaker:
             )
         name, key = sheet.header.name(differing[0]), key_name(sheet.header.title(differing[0]))
         titles = ", ".join(sheet.header.title(column) or str(column + 1) for column in differing[:6])
+        if key in map(key_name, self._spec.keys or {}):
+            what = f"the table is by {key} too, and no column of the person table is called that"
+            return DataError.at(sheet.file, what, ("Name the column with ", Option("columns", {key: ...})))
         problem += (
             f", and differ in {titles}. Keep the rows of one value, or if the people have it make it a key ("
         )
@@ -260,12 +228,6 @@ class CellMaker:
             self._spec, where={**(self._spec.where or {}), str(name): sheet.columns[differing[0]].text(one)}
         )
         return refusal(sheet.file, (problem, Option("columns", {key: ...}), ")"), kept)
-
-
-def _foreign(kind: Kind, labels: Sequence[str]) -> Bools:
-    """In a column that holds several keys' labels, those that are plainly not this key's."""
-    known = np.fromiter(map(kind.recognises, labels), bool, len(labels))
-    return ~known & known.any()
 
 
 def _groups(codes: Ints) -> tuple[Ints, Ints]:

@@ -1,7 +1,7 @@
 """Filling in the spec's columns where the file leaves no doubt. Otherwise the error shows the TOML to write."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,14 +10,14 @@ import numpy as np
 from probjoin_cli.core.numerals import read_numbers
 from probjoin_cli.errors import DataError, first_few
 from probjoin_cli.io.csv.dialect import Expected
-from probjoin_cli.matching.kinds import KINDS, kind_of, places_among
-from probjoin_cli.matching.names import is_key_name, key_name, squashed
+from probjoin_cli.matching.keys import ListKeys
+from probjoin_cli.matching.kinds import KINDS, kind_of
+from probjoin_cli.matching.names import is_key_name, squashed
 from probjoin_cli.stats.header import SECTION
+from probjoin_cli.stats.key_finder import DESCRIPTIVE, KeyFinder
 from probjoin_cli.stats.sheet import Sheet
 from probjoin_cli.stats.spec import MEASURES, ByLabel, Spec, listed, refusal, toml_value
 from probjoin_cli.stats.units import decimal_of
-
-HasKey = Callable[[str], bool]
 
 _RATE = re.compile(
     r"(crude)?rates?(in)?(percent|pct|per\d+k?)?|p|prob(ability)?|percent(age)?|pct|%|proportion|share|prevalence"
@@ -31,30 +31,28 @@ _PRECISION = {
     "low": re.compile(r"\blow(er)?\b.*\b(confidence|ci)\b|\b(confidence|ci)\b.*\blow(er)?\b"),
     "high": re.compile(r"\b(high|upper)\b.*\b(confidence|ci)\b|\b(confidence|ci)\b.*\b(high|upper)\b"),
 }
-_DESCRIPTIVE = frozenset(
-    {"name", "label", "description", "note", "notes", "comment", "comments", "id", "source"}
-)
-_LOCALITIES = frozenset({"city", "town", "place", "borough", "neighborhood", "neighbourhood", "region"})
 
 
-def expected_names(spec: Spec, has_key: HasKey | None, classes: Sequence[str]) -> Expected:
+def expected_names(spec: Spec, people: ListKeys | None, classes: Sequence[str]) -> Expected:
     """A test of whether a text is likely to be in this table's header."""
     named = [*(spec.keys or {}).values(), *(spec.where or {}), *(spec.classes or {}).values(), *classes]
     named += [name for entry in MEASURES for name in listed(getattr(spec, entry))]
     names = {squashed(name) for name in named if isinstance(name, str)} | _VALUE | {"count"}
 
+    names |= set(map(squashed, people.people.header)) if people else set()
+
     def expected(text: str) -> bool:
         name = squashed(text[:400])
         is_rate = len(name) > 1 and _RATE.fullmatch(name)
-        return bool(name and (name in names or is_rate or is_key_name(name) or (has_key and has_key(name))))
+        return bool(name and (name in names or is_rate or is_key_name(name)))
 
     return expected
 
 
 class Detector:
-    def __init__(self, sheet: Sheet, spec: Spec, has_key: HasKey | None) -> None:
-        """`has_key` is None where there is no person table."""
-        self._sheet, self._header, self.spec, self._has_key = sheet, sheet.header, spec, has_key
+    def __init__(self, sheet: Sheet, spec: Spec, finder: KeyFinder) -> None:
+        self._sheet, self._header, self.spec, self._finder = sheet, sheet.header, spec, finder
+        self._key_of = finder.key_of
 
     def complete(self, classes: Sequence[str]) -> Spec:
         if not (self.spec.rate or self.spec.numerator or self.spec.classes):
@@ -87,15 +85,6 @@ class Detector:
     def _called(self, *names: str) -> list[int]:
         return [column for column in self._free() if self._header.is_called(column, frozenset(names))]
 
-    def _key_of(self, column: int) -> str | None:
-        """The key that a column is named for, if it is a standard one or the people have it."""
-        for text in self._header.texts[column]:
-            key = key_name(text)
-            # A name over several columns, such as Voted, is none of theirs.
-            if key in KINDS or (self._has_key and self._has_key(key) and self._header.find(text) == [column]):
-                return key
-        return None
-
     def _rate(self) -> dict[str, Any]:
         name, free = self._header.name, self._free()
         plain = [c for c in free if any(_RATE.fullmatch(squashed(text)) for text in self._header.texts[c])]
@@ -109,7 +98,7 @@ class Detector:
             if column not in filtered
             and self._sheet.is_numeric(column)
             and not self._key_of(column)
-            and not self._header.is_called(column, _COUNT | _DESCRIPTIVE | {"year"})
+            and not self._header.is_called(column, _COUNT | DESCRIPTIVE | {"year"})
             and not any(pattern.search(self._words(column)) for pattern in _PRECISION.values())
         ]
         # A lone column of rates may bear the name of the people's column of outcomes.
@@ -217,58 +206,8 @@ class Detector:
         return {}
 
     def _keys(self) -> ByLabel:
-        sheet, has_key = self._sheet, self._has_key
-        by_key: dict[str, int] = {}
-        # Of two columns for one key, such as a county's name and code, the person table's own name wins.
-        for column in sorted(
-            self._free(), key=lambda c: not (has_key and has_key(squashed(self._header.title(c))))
-        ):
-            if (key := self._key_of(column)) and sheet.columns[column].codes.any():
-                by_key.setdefault(key, column)
-        if not by_key or has_key is None:
-            by_key |= self._unnamed_keys(by_key)
-        if not self.spec.kernel:
-            by_key = self._without_descriptions(by_key)
-        return {
-            key: self._header.name(column) for key, column in sorted(by_key.items(), key=lambda each: each[1])
-        }
-
-    def _without_descriptions(self, keys: dict[str, int]) -> dict[str, int]:
-        """A ZIP code's name, city and state only describe it. As keys they would cost matches."""
-        places = places_among(keys)
-        extra = _DESCRIPTIVE | (_LOCALITIES if places else frozenset())
-        # A county's name or short code recurs in other states, whose people must not match it.
-        counties = self._sheet.columns[keys["county"]].some() if places[:1] == ["county"] else []
-        is_local = any(not (text.isdigit() and len(text) > 3) for text in counties)
-        if not (is_local and self._has_key and self._has_key("state")):
-            extra |= frozenset(places[1:])
-        needed = {key: column for key, column in keys.items() if key not in extra}
-        return needed if needed and self._tells_rows_apart(list(needed.values())) else keys
-
-    def _unnamed_keys(self, known: dict[str, int]) -> dict[str, int]:
-        """Without a person table to say, the columns of labels that are needed to tell the rows apart."""
         filtered = {column for name in self.spec.where or {} for column in self._header.find(name)}
-        free = [column for column in self._free() if column not in filtered and not self._key_of(column)]
-        if self.spec.kernel:
-            return {key_name(self._header.title(c)): c for c in free if self._sheet.is_numeric(c)}
-        if not known and self._has_key and self._has_key("surname") and self._called("name"):
-            return {"surname": self._called("name")[0]}
-        labels = [c for c in free if not self._sheet.is_numeric(c)] + [
-            c for c in free if self._sheet.is_numeric(c)
-        ]
-        if len(free) > 4 and known:
-            return {}
-        found: dict[str, int] = {}
-        for column in labels[: 4 if known or not self.spec.across else 1]:
-            if (known or found) and self._tells_rows_apart([*known.values(), *found.values()]):
-                break
-            if self._sheet.columns[column].codes.any():
-                found[key_name(self._header.texts[column][-1])] = column
-        return found
-
-    def _tells_rows_apart(self, columns: list[int]) -> bool:
-        rows = np.zeros(len(self._sheet.lines), np.int64)
-        for column in columns:
-            texts = self._sheet.columns[column]
-            rows = np.unique(rows * len(texts.texts) + texts.codes, return_inverse=True)[1]
-        return bool(rows.max() + 1 == len(rows))
+        found = self._finder.find(self._free(), filtered, bool(self.spec.kernel), bool(self.spec.across))
+        return {
+            key: self._header.name(column) for key, column in sorted(found.items(), key=lambda each: each[1])
+        }

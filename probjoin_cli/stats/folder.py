@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatch
@@ -15,9 +15,10 @@ from probjoin_cli.io.opening import PARQUET
 from probjoin_cli.io.people import People
 from probjoin_cli.io.streams import open_source, read_text
 from probjoin_cli.io.workbook import WORKBOOKS
+from probjoin_cli.matching.keys import ListKeys
 from probjoin_cli.options import Settings
 from probjoin_cli.stats.config import Config, as_entries, read_config
-from probjoin_cli.stats.detection import HasKey
+from probjoin_cli.stats.nesting import nested
 from probjoin_cli.stats.reading import Reading, read_table
 from probjoin_cli.stats.spec import ENTRIES, Spec
 
@@ -76,7 +77,7 @@ def read_defaults(sources: Sources) -> Settings:
     return Settings(**defaults)
 
 
-def read_stats(sources: Sources, has_key: HasKey | None, classes: Sequence[str] | None) -> Stats:
+def read_stats(sources: Sources, people: ListKeys | None, classes: Sequence[str] | None) -> Stats:
     """Every table that can be read, sorted by name, and what is wrong with the others."""
     stats = Stats()
     found: list[tuple[Path, Spec, People | None]] = []
@@ -89,13 +90,14 @@ def read_stats(sources: Sources, has_key: HasKey | None, classes: Sequence[str] 
     described = next(
         ([*spec.classes, *filter(None, [spec.remainder])] for _, spec, _ in found if spec.classes), []
     )
-    for folder, spec, columns in found:
+    # A crosswalk gives the people a key that any later table may use.
+    for folder, spec, columns in sorted(found, key=lambda each: not each[1].crosswalk):
         path = str(folder / spec.file)
         with (
             stats.noting_problems(path),
             open_source(path) if columns is None else nullcontext(columns) as table,
         ):
-            stats.readings.append(read_table(table, spec, folder, has_key, classes or described))
+            stats.readings.append(read_table(table, spec, folder, people, classes or described))
     readings = sorted(_named(stats.readings), key=lambda reading: reading.table.name)
     order = tuple(classes or described) or max(
         (each.table.classes for each in readings), key=len, default=YES_NO
@@ -104,6 +106,11 @@ def read_stats(sources: Sources, has_key: HasKey | None, classes: Sequence[str] 
     for reading in readings:
         with stats.noting_problems():
             stats.readings.append(replace(reading, table=_in_order(reading.table, order)))
+    with stats.noting_problems():
+        tables = nested(stats.tables)
+        stats.readings = [
+            replace(each, table=table) for each, table in zip(stats.readings, tables, strict=True)
+        ]
     return stats
 
 
@@ -164,11 +171,7 @@ def _named(readings: Sequence[Reading]) -> Iterator[Reading]:
         while name in taken:
             name += "_"
         taken.add(name)
-        yield replace(reading, table=_changed(reading.table, {"name": name}))
-
-
-def _changed(table: Table, changes: Mapping[str, Any]) -> Table:
-    return replace(table, **changes, margins=tuple(_changed(margin, changes) for margin in table.margins))
+        yield replace(reading, table=reading.table.throughout(name=name))
 
 
 def _in_order(table: Table, classes: tuple[str, ...]) -> Table:

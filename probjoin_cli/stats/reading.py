@@ -11,16 +11,24 @@ from probjoin_cli.core.tables import YES_NO, Table
 from probjoin_cli.errors import Assumption, DataError, Option
 from probjoin_cli.io.people import People
 from probjoin_cli.io.streams import Source
-from probjoin_cli.matching.kinds import kind_of, places_among
+from probjoin_cli.matching.keys import ListKeys
 from probjoin_cli.matching.names import key_name
 from probjoin_cli.stats.across import stacked
 from probjoin_cli.stats.body import read_sheet
 from probjoin_cli.stats.cells import CellMaker
-from probjoin_cli.stats.crosswalk import with_crosswalk
-from probjoin_cli.stats.detection import Detector, HasKey, expected_names
+from probjoin_cli.stats.crosswalk import CrosswalkFile
+from probjoin_cli.stats.detection import Detector, expected_names
 from probjoin_cli.stats.kernel import smoothed
+from probjoin_cli.stats.key_finder import KeyFinder
+from probjoin_cli.stats.key_labels import respelled
 from probjoin_cli.stats.labels import kept_by_where, with_labels_completed
+from probjoin_cli.stats.places import (
+    named_by_values,
+    suited_to_prefixes,
+    with_wider_margins,
+)
 from probjoin_cli.stats.spec import Spec
+from probjoin_cli.stats.table_keys import described, usable_keys, with_routes
 from probjoin_cli.stats.values import ValueReader, measure_places
 
 
@@ -38,17 +46,21 @@ class Reading:
 
 
 def read_table(
-    source: Source | People, spec: Spec, folder: Path, has_key: HasKey | None, classes: Sequence[str]
+    source: Source | People, spec: Spec, folder: Path, people: ListKeys | None, classes: Sequence[str]
 ) -> Reading:
-    expected = expected_names(spec, has_key, classes)
+    """`people` is None where there is no person table."""
+    expected = expected_names(spec, people, classes)
     if isinstance(source, Source):
         sha256 = _hash(source.chunks(again=True))
         sheet = read_sheet(source, spec, expected)
     else:
         sheet = read_sheet(source, spec, expected)
         sha256 = _hash(repr(column.texts).encode() + column.codes.tobytes() for column in sheet.columns)
+    crosswalk = CrosswalkFile(spec, folder) if spec.crosswalk else None
     sheet = kept_by_where(with_labels_completed(sheet, spec), spec)
-    spec = Detector(sheet, spec, has_key).complete(classes)
+    spec = Detector(
+        sheet, spec, KeyFinder(sheet, people, crosswalk.likely_keys if crosswalk else ())
+    ).complete(classes)
     if sheet.header.lines != [1]:
         spec = replace(
             spec, header_row=sheet.header.lines if len(sheet.header.lines) > 1 else sheet.header.lines[0]
@@ -81,17 +93,22 @@ def read_table(
         covers=spec.covers,
     )
     if spec.kernel:
-        return Reading(*smoothed(blank, sheet, spec, keys, values))
+        table, spec, unusable = smoothed(blank, sheet, spec, keys, values)
+        return Reading(table, spec, unusable)
 
-    lacking = [key for key in keys if has_key and not has_key(key) and not spec.crosswalk]
-    used = {key: column for key, column in keys.items() if key not in lacking or len(lacking) == len(keys)}
+    sheet = respelled(sheet, spec, keys)
+    keys, route = named_by_values(sheet, keys, people), None
+    if crosswalk:
+        route = crosswalk.route(spec, list(keys), people)
+        keys = {route.crosswalk.end if key == route.key else key: column for key, column in keys.items()}
+        spec = replace(spec, crosswalk=route.entries)
+        if people and route.crosswalk.start != route.crosswalk.end:
+            people.crosswalks.append(route.crosswalk)
     measured = {column for columns in places.values() for column in columns}
+    used, dropped = usable_keys(sheet, spec, keys, measured, people)
     cells = CellMaker(sheet, spec, used, measured, values).make(blank, reader.withheld)
-    table = cells.table
-    if spec.crosswalk:
-        table, spec = with_crosswalk(table, spec, folder)
-    # Beside a county or ZIP code, a state is mostly there to describe it.
-    dropped = [key for key in keys if key not in used and not (kind_of(key).is_place and places_among(used))]
+    table = with_wider_margins(with_routes(cells.table, used, route))
+    table = described(suited_to_prefixes(table, people), sheet, spec, used)
     return Reading(
         table,
         spec,

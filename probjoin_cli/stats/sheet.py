@@ -1,6 +1,7 @@
 """The body of a published table, column by column."""
 
 from dataclasses import dataclass, field
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,12 @@ from probjoin_cli.core.arrays import Bools, Ints
 from probjoin_cli.core.numerals import NOT_A_NUMBER, read_numbers
 from probjoin_cli.errors import DataError, first_few
 from probjoin_cli.io.column import Column
+from probjoin_cli.matching.claims import Headed
 from probjoin_cli.stats.header import SECTION, Header
 from probjoin_cli.stats.spec import ColumnName, toml_value
 
 MOST_ROWS, MOST_FIELDS = 5_000_000, 100_000_000
+_SAMPLED_ROWS = 150
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,17 @@ class Sheet:
             numbers = np.minimum(*(np.abs(read_numbers(texts, mark)) for mark in ".,"))
             self._numeric[column] = np.isfinite(numbers).sum() >= max((numbers == NOT_A_NUMBER).sum(), 1)
         return self._numeric[column]
+
+    @cached_property
+    def headed(self) -> Headed:
+        """Its titles, and rows from all over it."""
+        rows = slice(None, None, len(self.lines) // _SAMPLED_ROWS + 1)
+
+        def values(place: int) -> list[str]:
+            column = self.columns[place]
+            return [column.texts[code] for code in column.codes[rows].tolist()]
+
+        return Headed(list(map(self.header.title, range(len(self.columns)))), cache(values))
 
     def headings(self) -> Bools:
         """Rows that hold a label and nothing else."""

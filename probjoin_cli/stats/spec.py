@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
-from probjoin_cli.core.forms import TEXT, Form, among, list_of, number, pairs
+from probjoin_cli.core.forms import LABEL, PATTERNS, RELABELLING, TEXT, Form, among, list_of, number, pairs
 from probjoin_cli.errors import DataError, Wording
 
 ColumnName = str | int
@@ -17,16 +17,18 @@ MEASURES = ("rate", "numerator", "denominator", "count", "margin_of_error", "sta
 
 _FROM_ONE = Form("a line number", lambda value: type(value) is int and value > 0)
 _POSITIVE = number("a number above 0", lambda value: value > 0)
+_TRUTH = among(True, False)
 _COLUMN = TEXT | _FROM_ONE
 _MEASURE = replace(_COLUMN | list_of(_COLUMN, "") | pairs(_COLUMN, "label"), wanted="a column's name")
 _NAMED = replace(pairs(_COLUMN, "name") | list_of(TEXT, ""), wanted='{ name = "column", ... }')
-_VALUE = TEXT | number() | among(True, False)
+_VALUE = TEXT | number() | _TRUTH
 _WHERE = replace(pairs(_VALUE | list_of(_VALUE, ""), "column"), wanted='{ column = "value", ... }')
 _CROSSWALK = Form(
     '{ file = "...", from = "column", to = "column" }',
     lambda value: (
-        pairs(_COLUMN, "entry").test(value)
-        and set(value) <= {"file", "from", "to", "key", "weight", "sheet"}
+        pairs(_COLUMN | _TRUTH, "entry").test(value)
+        and set(value) <= {"file", "from", "to", "key", "weight", "sheet", "nested"}
+        and all(_TRUTH.test(each) == (name == "nested") for name, each in value.items())
         and TEXT.test(value.get("file"))
     ),
 )
@@ -48,6 +50,10 @@ class Spec:
     decimal: str | None = _entry(among(".", ","))
     header_row: int | list[int] | None = _entry(_FROM_ONE | list_of(_FROM_ONE, "a list such as [5, 6]"))
     keys: ByLabel | None = _entry(_NAMED)
+    within: str | None = _entry(LABEL)
+    extract: dict[str, str] | None = _entry(PATTERNS)
+    relabel: dict[str, dict[str, str]] | None = _entry(RELABELLING)
+    other: str | None = _entry(TEXT)
     across: str | None = _entry(TEXT)
     where: dict[str, Any] | None = _entry(_WHERE)
     rate: Any = _entry(_MEASURE)
@@ -67,8 +73,8 @@ class Spec:
     missing: list[str] | None = _entry(list_of(TEXT, 'a list such as ["tbd"]'))
     suppressed_below: float | None = _entry(_POSITIVE)
     covers: str | None = _entry(among("everyone", "part"))
-    crosswalk: dict[str, ColumnName] | None = _entry(TEXT | _CROSSWALK)
-    kernel: bool | None = _entry(among(True, False))
+    crosswalk: dict[str, Any] | None = _entry(TEXT | _CROSSWALK)
+    kernel: bool | None = _entry(_TRUTH)
     bandwidth: dict[str, float] | None = _entry(pairs(_POSITIVE, "key"))
 
     def as_toml(self) -> str:

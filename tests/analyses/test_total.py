@@ -95,7 +95,7 @@ def test_90_percent_bounds_cover_about_90_percent(write, tmp_path, monkeypatch, 
         with open_people(str(tmp_path / "people.csv")) as people:
             job = Job(people, [str(tmp_path / "stats")], Settings()).fit()
             cells = np.hstack(
-                [cells for cells, _ in people.map(job.matcher, job.matcher.columns, again=True)]
+                [found.cells for found in people.map(job.matcher, job.matcher.columns, again=True)]
             )
             by_ward = np.array([row[3:5] for row in total.Totals(job, ["ward"], 0.9).rows])
         with open_people(str(tmp_path / "people.csv")) as people:

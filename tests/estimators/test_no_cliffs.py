@@ -6,7 +6,7 @@ import pytest
 from scipy.special import softmax
 
 import probjoin_cli as pj
-from probjoin_cli.matching.kinds.us_states import PEOPLE
+from probjoin_cli.matching.us.states import PEOPLE
 
 pytestmark = pytest.mark.filterwarnings("ignore::probjoin_cli.ProbjoinWarning")
 WORLDS = pytest.mark.parametrize(("seed", "classes"), [(seed, 2 + seed % 2) for seed in range(16)])

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.special import expit, logit
 
-from probjoin_cli.matching.kinds.us_states import PEOPLE
+from probjoin_cli.matching.us.states import PEOPLE
 from simulation import column, csv_text, labels
 from support import records
 

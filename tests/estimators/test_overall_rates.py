@@ -8,7 +8,7 @@ import pytest
 from scipy.optimize import brentq
 from scipy.special import expit, logit
 
-from probjoin_cli.matching.kinds.us_states import PEOPLE
+from probjoin_cli.matching.us.states import PEOPLE
 from simulation import column, correlated, csv_text, labels, write_people, write_tables
 from support import records
 

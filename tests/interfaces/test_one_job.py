@@ -106,8 +106,8 @@ def test_a_frame_is_not_sniffed_for_titles_or_notes():
 def test_each_interface_spells_a_remedy_in_its_own_way(probjoin, write, tmp_path):
     write("stats/zip.csv", "zip,rate\n60601,.2\n")
     write("people.csv", "home zip,mail zip\n60601,60601\n")
-    assert "choose with --column 'zip=home zip'" in probjoin("score", *RUN, status=1).stderr
-    with pytest.raises(pj.DataError, match=re.escape("choose with columns={'zip': 'home zip'}")):
+    assert "choose with --column zip=COLUMN" in probjoin("score", *RUN, status=1).stderr
+    with pytest.raises(pj.DataError, match=re.escape("choose with columns={'zip': ...}")):
         pj.score(pd.read_csv(tmp_path / "people.csv"), tmp_path / "stats")
 
 

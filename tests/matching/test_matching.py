@@ -137,7 +137,7 @@ def test_states_and_counties(rates):
         0.2,
     ]
     names = 'county,rate\n"Cook County, Illinois",.1\n"Lake County, Illinois",.2\n"Lake County, Ohio",.3\n'
-    assert rates(names, "county", ["COOK", "Lake", "Lake County, OH"]) == [0.1, None, 0.3]
+    assert rates(names, "county", ["COOK, IL", "Cook", "Lake County, OH"]) == [0.1, None, 0.3]
 
 
 def test_surnames(rates):

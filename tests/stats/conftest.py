@@ -2,6 +2,7 @@ import pytest
 
 from probjoin_cli.errors import DataError
 from probjoin_cli.stats.folder import read_stats
+from support import people_with
 
 
 @pytest.fixture
@@ -11,7 +12,7 @@ def table(write, tmp_path):
     def read(text, entries=None, keys=("zip", "sex", "age", "state")):
         write("stats/t.csv", text)
         write("stats/probjoin.toml", f'[[table]]\nfile = "t.csv"\n{entries}' if entries else "")
-        stats = read_stats([str(tmp_path / "stats")], keys and keys.__contains__, None)
+        stats = read_stats([str(tmp_path / "stats")], keys and people_with(keys), None)
         if stats.problems:
             raise DataError.of(stats.problems)
         (only,) = stats.tables

@@ -12,14 +12,14 @@ from probjoin_cli.core.numerals import read_number, read_numbers
 from probjoin_cli.errors import DataError, UsageError
 from probjoin_cli.evidence.summary import Summary
 from probjoin_cli.io.streams import Source
-from probjoin_cli.matching.columns import Matching
-from probjoin_cli.matching.join import Join
+from probjoin_cli.matching.binding import bind
 from probjoin_cli.matching.kinds import KINDS, kind_of
 from probjoin_cli.matching.kinds.dates import read_birth
 from probjoin_cli.options import Settings
 from probjoin_cli.scoring.fitting import fit_summary
 from probjoin_cli.stats.config import read_config
 from probjoin_cli.stats.reading import read_table
+from support import people_with
 
 PIECES = [
     *"0159-+<>=.,/ %[)|²٣e",
@@ -116,12 +116,12 @@ def test_layouts_and_specs(data, width, with_people):
     text = "\n".join(map(",".join, [header, *rows])).encode()
     with suppress(DataError, UsageError):
         (spec,) = read_config("\n".join(['[[table]]\nfile = "t"', *entries]), "probjoin.toml").specs
-        has_key = NAMES[:3].__contains__ if with_people else None
-        tables = [read_table(Source.of(text, "t"), spec, Path(), has_key, ()).table]
+        people = people_with(NAMES[:3]) if with_people else None
+        tables = [read_table(Source.of(text, "t"), spec, Path(), people, ()).table]
         everyone = Summary.of(np.arange(len(tables[0].rates))[None, :], None, 100)
         (prepared,) = fit_summary(tables, everyone, Settings()).prepared
         np.testing.assert_allclose(prepared.rates.sum(axis=1), 1)
-        Join(tables, tables[0].keys, Matching())
+        bind(tables[0], people_with(tables[0].keys))
 
 
 @settings(max_examples=300)

@@ -83,10 +83,7 @@ def test_columns_that_only_describe_a_place_are_not_keys(table):
     text = "zip,name,state,rate\n60601,Loop,IL,.2\n43004,Blacklick,OH,.3\n"
     assert table(text, keys=["zip", "name", "state"]).keys == ("zip",)
     assert table("zip,party,rate\n60601,D,.2\n60602,R,.3\n", keys=["zip", "party"]).keys == ("zip", "party")
-    assert table("state,county,rate\nIL,31,.2\nIL,43,.3\n", keys=["state", "county"]).keys == (
-        "state",
-        "county",
-    )
+    assert cells(table("state,county,rate\nIL,31,.2\n", keys=["state", "county"])) == {"17031": 0.2}
 
 
 def test_columns_that_share_a_name_with_the_peoples_by_chance(table):

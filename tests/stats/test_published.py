@@ -1,8 +1,6 @@
 """Files exactly as their publishers release them, with answers that do not come from this code."""
 
 import json
-import shutil
-import tomllib
 
 import pytest
 
@@ -19,16 +17,6 @@ STATES = 'keys = { state = "NAME" }\n'
 DEATHS = 'numerator = "Deaths"\ndenominator = "Population"\n'
 RACES = {"white": "pctwhite", "black": "pctblack", "api": "pctapi", "native": "pctaian"}
 RACES |= {"multiple": "pct2prace", "hispanic": "pcthispanic"}
-
-
-@pytest.fixture
-def published(public_data, write, tmp_path):
-    def install(toml):
-        write("stats/probjoin.toml", toml)
-        for entry in tomllib.loads(toml)["table"]:
-            shutil.copy(public_data / "published-tables" / entry["file"], tmp_path / "stats")
-
-    return install
 
 
 @pytest.mark.parametrize(

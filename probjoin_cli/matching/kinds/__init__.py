@@ -1,14 +1,14 @@
 """The kinds of key, and the registry that gives a key's name its kind."""
 
-from collections.abc import Iterable
-
 from probjoin_cli.matching.kinds.age import Age
 from probjoin_cli.matching.kinds.label import Kind, Label
-from probjoin_cli.matching.kinds.places import County, Locality, State, Tract, Zip, is_locality
+from probjoin_cli.matching.kinds.people_names import FirstName, Surname
+from probjoin_cli.matching.kinds.places import Block, BlockGroup, County, Locality, State, Tract, is_locality
 from probjoin_cli.matching.kinds.sex import Sex
-from probjoin_cli.matching.kinds.surname import Surname
+from probjoin_cli.matching.kinds.zips import Zip, ZipPrefix
 
-KINDS: dict[str, Kind] = {kind.name: kind() for kind in (Age, County, Sex, State, Surname, Tract, Zip)}
+_PLACES = Block, BlockGroup, Tract, Zip, County, ZipPrefix, State
+KINDS: dict[str, Kind] = {kind.name: kind() for kind in (Age, Sex, Surname, FirstName, *_PLACES)}
 _LOCALITY, _ANY_OTHER = Locality(), Label()
 
 
@@ -16,18 +16,7 @@ def kind_of(key: str) -> Kind:
     return KINDS.get(key) or (_LOCALITY if is_locality(key) else _ANY_OTHER)
 
 
-def containers(key: str) -> tuple[str, ...]:
-    """The keys that contain this one, finest first."""
+def usual_containers(key: str) -> tuple[str, ...]:
+    """The keys that contain this one in the United States, finest first."""
     within = kind_of(key).within
-    return () if within is None else (within, *containers(within))
-
-
-def outermost(keys: Iterable[str]) -> list[str]:
-    """Those of the keys that none of the others contains."""
-    keys = list(keys)
-    return [key for key in keys if set(keys).isdisjoint(containers(key))]
-
-
-def places_among(keys: Iterable[str]) -> list[str]:
-    """Finest first."""
-    return sorted((key for key in keys if kind_of(key).is_place), key=lambda key: -len(containers(key)))
+    return () if within is None else (within, *usual_containers(within))

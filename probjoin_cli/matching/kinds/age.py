@@ -34,7 +34,7 @@ class Age(Kind):
 
     def standardise(self, text: str) -> str:
         label = tidy(text)
-        ages = _ages(label)
+        ages = ages_in(label)
         if not ages:
             return label
         if len(ages) == 1:
@@ -42,24 +42,36 @@ class Age(Kind):
         return f"{ages[0]}+" if ages[-1] == OLDEST else f"{ages[0]}-{ages[-1]}"
 
     def is_possible(self, label: str) -> bool:
-        return bool(_ages(label))
+        return bool(ages_in(label))
 
     def recognises(self, label: str) -> bool:
-        return bool(_ages(label))
+        return bool(ages_in(label))
 
     def is_total(self, text: str) -> bool:
         return super().is_total(text) or bool(re.fullmatch(r"(total,? )?all (ages|age groups)", tidy(text)))
 
+    def meanings(self, texts: Sequence[str]) -> Mapping[str, str]:
+        """CDC WONDER's code for infants is 1, beside 1-4."""
+        labels = set(map(self.standardise, texts))
+        has_infants = any(0 in ages_in(label) for label in labels)
+        return {"1": "0"} if "1-4" in labels and not has_infants else {}
+
+    def holds_another(self, labels: Sequence[str]) -> Bools:
+        starts, stops = np.array([(span.start, span.stop) for span in map(ages_in, labels)]).T
+        return np.asarray(
+            ((starts[:, None] <= starts) & (stops <= stops[:, None]) & (starts < stops)).sum(axis=1) > 1
+        )
+
     def left_out(self, labels: Sequence[str]) -> float:
         """Surveys start at 15, 18 or 21 and some stop at 64, so only the years between must be there."""
-        covered = {age for label in labels for age in _ages(label)}
+        covered = {age for label in labels for age in ages_in(label)}
         if not covered:
             return super().left_out(labels)
         # A few single years may be missing where cells were too small to publish.
         return float(np.interp(len(covered.intersection(_ADULTS)) / len(_ADULTS), [0.5, 0.95], [1, 0]))
 
     def usual_sizes(self, labels: Sequence[str]) -> Floats:
-        spans = list(map(_ages, labels))
+        spans = list(map(ages_in, labels))
         if not any(spans):
             return super().usual_sizes(labels)
         # "Under 30" leaves children out in one table, and holds them in another.
@@ -68,7 +80,7 @@ class Age(Kind):
 
     def index(self, labels: Sequence[str]) -> Index:
         """A slot for each year of age, then one for each label, for people whose age is itself a band."""
-        spans = _without_shared_ends([_ages(label) for label in labels])
+        spans = _without_shared_ends([ages_in(label) for label in labels])
         own = {label: OLDEST + 1 + place for place, label in enumerate(labels)}
         covered = [
             [*span, *(own[other] for other, inner in zip(labels, spans, strict=True) if _within(inner, span))]
@@ -77,7 +89,7 @@ class Age(Kind):
         ]
 
         def find(sought: str) -> int:
-            if len(ages := _ages(sought)) == 1:
+            if len(ages := ages_in(sought)) == 1:
                 return ages[0]
             holder = self.holding([sought], labels)[0] if ages and sought not in own else -1
             return own.get(sought if holder < 0 else labels[holder], -1)
@@ -86,29 +98,25 @@ class Age(Kind):
 
     def holding(self, labels: Sequence[str], others: Sequence[str]) -> Ints:
         places = super().holding(labels, others)
-        narrowest_first = sorted(enumerate(map(_ages, others)), key=lambda each: len(each[1]))
+        narrowest_first = sorted(enumerate(map(ages_in, others)), key=lambda each: len(each[1]))
         for label in np.flatnonzero(places < 0).tolist():
-            ages = _ages(labels[label])
+            ages = ages_in(labels[label])
             places[label] = next((place for place, span in narrowest_first if _within(ages, span)), -1)
         return places
 
 
-def holds_another(labels: Sequence[str]) -> Bools:
-    """Which bands have another inside them, as 60+ has 60-69."""
-    starts, stops = np.array([(span.start, span.stop) for span in map(_ages, labels)]).T
-    return np.asarray(
-        ((starts[:, None] <= starts) & (stops <= stops[:, None]) & (starts < stops)).sum(axis=1) > 1
-    )
+def youngest_in(labels: Sequence[str]) -> int | None:
+    return min((span.start for span in map(ages_in, labels) if span), default=None)
 
 
 def single_years(labels: Sequence[str]) -> Ints:
     """Each label's age, or -1 for a band of several years."""
-    return np.array([span[0] if len(span) == 1 else -1 for span in map(_ages, labels)])
+    return np.array([span[0] if len(span) == 1 else -1 for span in map(ages_in, labels)])
 
 
 def in_long_runs(labels: Sequence[str], marked: Bools, years: int) -> Bools:
     """Which marked bands lie in a stretch of so many years of age in which every band is marked."""
-    spans = list(map(_ages, labels))
+    spans = list(map(ages_in, labels))
     inside = {age for span in compress(spans, marked) for age in span}
     inside -= {age for span in compress(spans, ~marked) for age in span}
     stretches = (set(range(start, start + years)) for start in inside)
@@ -117,7 +125,7 @@ def in_long_runs(labels: Sequence[str], marked: Bools, years: int) -> Bools:
 
 
 @lru_cache(maxsize=4096)
-def _ages(label: str) -> range:
+def ages_in(label: str) -> range:
     band = read_band(re.sub(r"^(\d+),(\d\d?)$", r"\1.\2", label))
     if band is None or re.search("[$€£%]", label):
         return _NO_AGES

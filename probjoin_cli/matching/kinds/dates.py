@@ -1,6 +1,7 @@
 """Ages from dates and years of birth."""
 
 import re
+from collections.abc import Sequence
 from datetime import date, timedelta
 from functools import lru_cache
 from typing import NamedTuple
@@ -14,6 +15,11 @@ _SERIALS, _SERIAL_ZERO = range(2200, 60_000), date(1899, 12, 30)
 _PLAIN = re.compile("([0-9]{1,4})[-/.]([0-9]{1,2})[-/.]([0-9]{1,4})")
 _WORDS = re.compile(r"(?<=\d)(st|nd|rd|th)\b|\bof\b|^(mon|tue|wed|thu|fri|sat|sun)[a-z]*")
 _PARTS = re.compile(r"\d+|[a-z]+")
+# What systems store when the date is not known.
+_PLACEHOLDERS = (date(1900, 1, 1), date(1901, 1, 1))
+
+YEAR_FIRST, YEAR_LAST = "yymmdd", "mmddyy or ddmmyy"
+Packing = str | None
 
 
 class Birth(NamedTuple):
@@ -31,16 +37,46 @@ class Birth(NamedTuple):
 
 
 @lru_cache(maxsize=1 << 16)
-def read_birth(text: str, as_of: date) -> Birth:
+def read_birth(text: str, as_of: date, packing: Packing = None) -> Birth:
     """A year alone counts as its first day, and a year of two digits lies in the century up to `as_of`."""
+    birth = _read_date(text, as_of, packing)
+    return Birth(None, None) if birth.mdy in _PLACEHOLDERS else birth
+
+
+def packing_of(texts: Sequence[str], as_of: date) -> Packing:
+    """How a column holds dates of six digits, if it has any."""
+    six = [label for label in map(tidy, texts) if len(label) == 6 and label.isdigit()]
+    if not six:
+        return None
+    readable = [
+        sum(getattr(read_birth(label, as_of, packing), order) is not None for label in six)
+        for packing, order in ((YEAR_FIRST, "mdy"), (YEAR_LAST, "mdy"), (YEAR_LAST, "dmy"))
+    ]
+    return YEAR_FIRST if readable[0] > max(readable[1:]) else YEAR_LAST
+
+
+def _unpacked(digits: str, packing: Packing) -> list[str]:
+    """A number that has been stored as one has lost its leading zero."""
+    if len(digits) in (7, 8):
+        digits = digits.zfill(8)
+        year_first = digits[:2] in ("19", "20") and digits[4:6] <= "12"
+        return [digits[:4], digits[4:6], digits[6:]] if year_first else [digits[:2], digits[2:4], digits[4:]]
+    if len(digits) == 6 or (packing and len(digits) == 5):
+        digits = digits.zfill(6)
+        return [digits[:2], digits[2:4], digits[4:]]
+    return [digits]
+
+
+def _read_date(text: str, as_of: date, packing: Packing) -> Birth:
     if plain := _PLAIN.fullmatch(text):
         parts = list(plain.groups())
     else:
         label = _TIME.sub("", _WORDS.sub("", tidy(text)))
         parts = _PARTS.findall(label) if len(label) < 50 and label.isascii() else []
-    if len(parts) == 1 and len(digits := parts[0]) == 8:
-        year_first = digits[:2] in ("19", "20") and digits[4:6] <= "12"
-        parts = [digits[:4], digits[4:6], digits[6:]] if year_first else [digits[:2], digits[2:4], digits[4:]]
+    if len(parts) == 1 and parts[0].isdigit():
+        parts = _unpacked(parts[0], packing)
+        if packing == YEAR_FIRST and list(map(len, parts)) == [2, 2, 2]:
+            return Birth(*[_date(parts[0], parts[1], parts[2], as_of)] * 2)
     if len(parts) == 1 and parts[0].isdigit() and int(parts[0]) in _SERIALS:
         return Birth(*[_SERIAL_ZERO + timedelta(int(parts[0]))] * 2)
     named = [place for place, part in enumerate(parts) if part.isalpha()]

@@ -12,10 +12,13 @@ from typing import ClassVar
 
 import numpy as np
 
-from probjoin_cli.core.arrays import Floats, Ints
+from probjoin_cli.core.arrays import Bools, Floats, Ints
 from probjoin_cli.core.numerals import read_number
+from probjoin_cli.errors import Option
 from probjoin_cli.io.people import Shorten
 from probjoin_cli.matching.kinds.bands import read_band
+
+Cause = tuple[str | Option, ...]
 
 TRUTH = {
     **dict.fromkeys(("true", "t", "yes", "y", "1"), True),
@@ -23,7 +26,7 @@ TRUTH = {
 }
 _TOTAL = re.compile(
     r"(grand |sub-?)?totals?|all|overall|sum|everyone|all (persons|people|adults|groups|races)"
-    r"|total,? (all )?(population|persons|adults)|summe|insgesamt|gesamt|ensemble"
+    r"|total,? (all )?(population|persons|adults)|summe|insgesamt|gesamt|ensemble|total ?[-:] .+"
 )
 _WHOLE = re.compile(r"(-?\d+)\.0*")
 _INVISIBLE = (
@@ -56,6 +59,8 @@ class Kind:
     name: ClassVar[str] = ""
     synonyms = ""
     """Other names of its column, without case, spacing or punctuation, and separated by spaces."""
+    short_names = ""
+    """Names that its column has only if the values bear that out."""
     found_from: ClassVar[Mapping[str, str]] = {}
     """Other kinds of column from which a person's label can be worked out, each with its synonyms."""
     within: str | None = None
@@ -77,6 +82,37 @@ class Kind:
         """False for a ZIP code of six digits or an age of 263."""
         return True
 
+    def is_blank(self, label: str) -> bool:
+        return not label
+
+    def fits(self, text: str) -> bool:
+        """Whether a text bears out that its column holds this key."""
+        return self.recognises(self.standardise(text))
+
+    def meanings(self, texts: Sequence[str]) -> Mapping[str, str]:
+        """What some tidy texts stand for in a column that holds these, where the others change their sense."""
+        return {}
+
+    def is_american(self, labels: Sequence[str]) -> bool:
+        """Whether these are US places."""
+        return False
+
+    def wider(self, labels: Sequence[str]) -> Bools:
+        """Which labels are of a wider place than the key's own."""
+        return np.zeros(len(labels), bool)
+
+    def holds_another(self, labels: Sequence[str]) -> Bools:
+        """Which labels have another inside them, as 60+ has 60-69."""
+        return np.zeros(len(labels), bool)
+
+    def rest(self, labels: Sequence[str]) -> str | None:
+        """The label, if one says so, that serves everyone who is not listed."""
+        return None
+
+    def cause_of_misses(self, theirs: Sequence[str], ours: Sequence[str]) -> Cause:
+        """Why these labels of people are not among those of a table, if there is a known reason."""
+        return ()
+
     def recognises(self, label: str) -> bool:
         """Whether a label is plainly of this kind, which matters where one column mixes several."""
         return False
@@ -95,6 +131,9 @@ class Kind:
     def holder(self, label: str, coarser: str) -> str | None:
         """The label's container of that key, if the label alone tells it."""
         return None
+
+    def holders(self, labels: Sequence[str], coarser: str) -> list[str | None]:
+        return [self.holder(label, coarser) for label in labels]
 
     def spellings(self, label: str) -> Iterator[str]:
         """Other labels to try, in order, for a person whose own is not in the table."""
@@ -117,7 +156,8 @@ class Kind:
     def index(self, labels: Sequence[str]) -> Index:
         slots = dict(zip(labels, range(len(labels)), strict=True))
         covered = None
-        if not "".join(labels).isalnum() and any(map(self.names_of, labels)):
+        letters = "".join(labels)
+        if not (letters.isalnum() and letters.isascii()) and any(map(self.names_of, labels)):
             names = [(label, *self.names_of(label)) for label in labels]
             covered = [[slots.setdefault(name, len(slots)) for name in each] for each in names]
 
@@ -128,6 +168,15 @@ class Kind:
 
         return Index(len(slots), find, covered, slots)
 
+    def finder(self, labels: Sequence[str]) -> Callable[[str], int]:
+        """From a standard label to the place of the narrowest of these that holds it, or -1."""
+        index = self.index(labels)
+        if index.covered is None:
+            return index.find
+        widest_first = sorted(enumerate(index.covered), key=lambda each: -len(each[1]))
+        owners = {slot: place for place, slots in widest_first for slot in slots}
+        return lambda sought: owners.get(index.find(sought), -1)
+
     def holding(self, labels: Sequence[str], others: Sequence[str]) -> Ints:
         """For each of `labels`, the place in `others` of the label that holds it, or -1."""
         places = {name: place for place, other in enumerate(others) for name in self.names_of(other)}
@@ -137,6 +186,9 @@ class Kind:
 
 class Label(Kind):
     """Any other key. Failing the same text, 7 finds 007, yes finds true, and a number finds its band."""
+
+    def fits(self, text: str) -> bool:
+        return True
 
     def index(self, labels: Sequence[str]) -> Index:
         exact = super().index(labels)

@@ -19,6 +19,7 @@ GU 66 Guam 969; MP 69 Northern Mariana Islands -; PR 72 Puerto Rico 006-007,009;
 _ROWS = [entry.split() for line in _STATES.splitlines() for entry in line.split(";")]
 
 BY_FIPS = {row[1]: row[0] for row in _ROWS}
+FIPS = {state: code for code, state in BY_FIPS.items()}
 BY_NAME = {name.lower(): row[0] for row in _ROWS for name in (row[0], " ".join(row[2:-1]))}
 BY_NAME |= {"washington dc": "DC", "washington, dc": "DC", "us virgin islands": "VI"}
 BY_ZIP_PREFIX = {

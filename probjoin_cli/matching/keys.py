@@ -1,0 +1,266 @@
+"""The keys that a list has, and the source of each."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from copy import copy
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import cache, cached_property
+
+from probjoin_cli.core.tables import Crosswalk
+from probjoin_cli.errors import DataError, Option, Wording
+from probjoin_cli.io.people import People
+from probjoin_cli.matching.addresses import PREFIX, Abroad, InAnotherState, zip_digits_in
+from probjoin_cli.matching.births import BirthSource, holds_births, is_date
+from probjoin_cli.matching.claims import SYNONYM, Headed, claims, only_best, owner_of
+from probjoin_cli.matching.kinds import KINDS, kind_of
+from probjoin_cli.matching.kinds.age import BIRTH
+from probjoin_cli.matching.names import columns_hint, find_column, has_column, key_name, mentions
+from probjoin_cli.matching.respelling import Respelling
+from probjoin_cli.matching.sources import CrosswalkSource, KeySource, PlaceSource
+from probjoin_cli.matching.us.columns import PartColumn, PlaceReader, chosen_parts, home_named, part_column
+from probjoin_cli.matching.us.geoids import COUNTY, LEVELS, STATE
+
+
+@dataclass(frozen=True)
+class Matching:
+    """What the user said about the list, by the keys' standard names. Each is an option of the same name."""
+
+    columns: Mapping[str, str | Sequence[str]] | None = None
+    as_of: date | None = None
+    date_order: str | None = None
+    zip_digits: int | None = None
+    within: str | None = None
+    extract: Mapping[str, str] | None = None
+    relabel: Mapping[str, Mapping[str, str]] | None = None
+
+
+class ListKeys:
+    def __init__(self, people: People, matching: Matching, zip_digits_seen: int | None = None) -> None:
+        self.people, self.matching, self._zip_digits_seen = people, matching, zip_digits_seen
+        self.crosswalks: list[Crosswalk] = []
+        self._columns = Headed(people.header, cache(people.top))
+        self._births: dict[int, BirthSource] = {}
+
+    def has(self, key: str, labels: Sequence[str] = ()) -> bool:
+        """`labels` are a table's. They can bear out a column such as `party_cd` for a key of no known kind."""
+        try:
+            return bool(self.sources(key, labels, key in LEVELS) or self.sources(key, labels))
+        except DataError:
+            return True  # Binding will say what is wrong.
+
+    def top(self, key: str, is_american: bool = False) -> list[str]:
+        """The first people's labels."""
+        with suppress(DataError):
+            for source in self.sources(key, (), is_american):
+                return list(filter(None, source.top(self.people)))
+        return []
+
+    @property
+    def births(self) -> list[BirthSource]:
+        return list(self._births.values())
+
+    def sources(
+        self, key: str, labels: Sequence[str] = (), is_american: bool = False, own: Crosswalk | None = None
+    ) -> list[KeySource]:
+        """The first source of a key, and its fallbacks. A table's `own` crosswalk comes before any other."""
+        found = list(self._place_sources(key) if is_american and key in LEVELS else self._plain(key, labels))
+        for source in found if is_american else ():
+            self._guard(source, key)
+        crosswalks = [own] if own and own.end == key else self.crosswalks
+        if crosswalk := next((each for each in crosswalks if _leads_to(each, key)), None):
+            found += self._through(crosswalk, key, is_fallback=bool(found))
+        return found
+
+    def lack(self, key: str, labels: Sequence[str]) -> tuple[tuple[str | Option, ...], Wording]:
+        """What to say of the columns of a list that lacks a key, and how to name one."""
+        header, holds_label = self.people.header, _among(key, labels)
+        likely = [
+            text.strip()
+            for place, text in enumerate(header[:200])
+            if mentions(text, key) and self._bears_out(place, holds_label)
+        ]
+        option = Option("columns", {key: likely[0] if len(likely) == 1 else ...})
+        start = "If it is the person's own, name" if likely else "Name"
+        return columns_hint(header, key), (f"{start} the column with ", option)
+
+    @cached_property
+    def zip_digits(self) -> int | None:
+        """Of the column of ZIP codes, if there is one and it shows that."""
+        if self.matching.zip_digits or not (places := self._places_of("zip")):
+            return self.matching.zip_digits
+        state = self._beside(places[0], "zip", "state")
+        return zip_digits_in(self.people, self._source("zip", places[0]), state, self._zip_digits_seen)
+
+    def respelling(self, key: str, place: int) -> Respelling:
+        """It may be given under the key's name or the column's."""
+        names = {key, key_name(self.people.header[place])}
+        return Respelling.of(names, self.matching.extract, self.matching.relabel)
+
+    def _named(self, key: str) -> list[int] | None:
+        """None unless the user named the key's columns. An empty name says that there is none."""
+        if (given := (self.matching.columns or {}).get(key)) is None:
+            return None
+        if isinstance(given, str):
+            given = [given] if has_column(self.people.header, given) else given.split(",")
+        names = [name for name in given if name.strip()]
+        return [find_column(self.people.header, name, Option("columns", {key: name})) for name in names]
+
+    def _places_of(self, key: str, labels: Sequence[str] = ()) -> list[int]:
+        if (named := self._named(key)) is not None:
+            return named
+        if key == BIRTH:
+            found = claims(self._columns, key, is_date)
+            # A whole date is better than a year.
+            dates = [
+                each for each in found if "y" not in self.people.header[each.place].lower().replace("day", "")
+            ]
+            found = dates or found
+        elif key in KINDS:
+            fits, holds_label = kind_of(key).fits, _among(key, labels)
+            found = claims(self._columns, key, lambda text: fits(text) or holds_label(text))
+        else:
+            found = [
+                claim
+                for claim in claims(self._columns, key)
+                if claim.rank <= SYNONYM or self._bears_out(claim.place, _among(key, labels))
+            ]
+        return [only_best(self._columns, key, found).place] if found else []
+
+    def _bears_out(self, place: int, fits: Callable[[str], bool]) -> bool:
+        with suppress(DataError):
+            return self._columns.bears_out(place, fits)
+        return False
+
+    def _plain(self, key: str, labels: Sequence[str]) -> Iterator[KeySource]:
+        if key == "age":
+            yield from self._age_sources()
+            return
+        places = self._places_of(key, labels)
+        if key == "zip3" and not places:
+            yield from map(self._prefix_source, self._places_of("zip"))
+        for place in places:
+            yield self._source(key, place)
+
+    def _source(self, key: str, place: int) -> KeySource:
+        respell = self.respelling(key, place)
+        meanings = kind_of(key).meanings(list(map(respell, self._columns.filled(place))))
+        return KeySource(key, self.people, [place], [respell.and_then(meanings)])
+
+    def _prefix_source(self, place: int) -> KeySource:
+        respell = self.respelling("zip", place)
+        if self.zip_digits != PREFIX:
+            respell = respell.and_then({str(code): f"{code:05}" for code in range(500, 1000)})
+        return KeySource("zip3", self.people, [place], [respell])
+
+    def _age_sources(self) -> Iterator[KeySource]:
+        of_births = [] if self._named("age") else self._named(BIRTH)
+        places = of_births or self._places_of("age")
+        if not places and self._named("age") is None:
+            places = of_births = self._places_of(BIRTH)
+        for place in places:
+            if of_births or holds_births(self.people.header[place], self._columns.filled(place)):
+                matching, respell = self.matching, self.respelling(BIRTH, place)
+                source = BirthSource(self.people, place, respell, matching.as_of, matching.date_order)
+                yield self._births.setdefault(place, source)
+            else:
+                yield self._source("age", place)
+
+    def _place_sources(self, key: str) -> Iterator[KeySource]:
+        """The level's own columns with those of its parents, and then any finer place that implies it."""
+        level, is_first = LEVELS.index(key), True
+        for finer in range(level, len(LEVELS) if self._named(key) is None else level + 1):
+            alternatives = len(self._named(LEVELS[finer]) or [None])
+            for choice in range(alternatives):
+                try:
+                    parts = self._parts(finer, choice)
+                except DataError:
+                    if is_first:
+                        raise
+                    continue
+                if parts and (finer == level or parts[-1].is_whole):
+                    yield self._place_source(key, parts, only_if_blank=finer > level)
+                    is_first = False
+
+    def _place_source(self, key: str, parts: Sequence[PartColumn], only_if_blank: bool) -> PlaceSource:
+        home = home_named(self.matching.within) if self.matching.within else None
+        respellings = [self.respelling(LEVELS[part.level], part.place) for part in parts]
+        source = PlaceSource(key, self.people, PlaceReader(parts, LEVELS.index(key), home), respellings)
+        source.only_if_blank = only_if_blank
+        return source
+
+    def _parts(self, level: int, choice: int) -> list[PartColumn]:
+        """Coarsest first. `choice` counts among fallback columns."""
+        owner, own = self._level_parts(level, choice, None, [])
+        if not own:
+            return []
+        parts: list[PartColumn] = []
+        for wider in range(level):
+            if all(part.is_whole for part in own):
+                # It needs no parent, but its own address's state can show that its codes are no GEOIDs.
+                with suppress(DataError):
+                    theirs, state = self._level_parts(STATE, choice, owner, [])
+                    parts = state if theirs == owner else []
+                break
+            parts += self._level_parts(wider, choice, owner, parts)[1]
+        if level == COUNTY:
+            own = self._level_parts(level, choice, None, parts)[1]
+        return [part for part in parts if part.level < own[-1].level] + own
+
+    def _level_parts(
+        self, level: int, choice: int, owner: frozenset[str] | None, around: Sequence[PartColumn]
+    ) -> tuple[frozenset[str], list[PartColumn]]:
+        key = LEVELS[level]
+        columns = replace(
+            self._columns,
+            values=lambda place: [*map(self.respelling(key, place), self._columns.values(place))],
+        )
+        if (named := self._named(key)) is None:
+            return chosen_parts(columns, level, owner, around)
+        places = named[min(choice, len(named) - 1) :][:1]
+        theirs = owner_of(self.people.header[places[0]], key) if places else None
+        # A name such as `work_tract` has an owner that no other column is known to share.
+        return frozenset("?") if theirs is None else theirs, [part_column(columns, p, level) for p in places]
+
+    def _guard(self, source: KeySource, key: str) -> None:
+        place = source.places[-1]
+        own_key = next(
+            (each for each in (key, "zip") if owner_of(self.people.header[place], each) is not None), key
+        )
+        if (country := self._beside(place, own_key, "country")) is not None:
+            source.guards.append(Abroad(country))
+            source.guard_places.append(country)
+        if key in ("zip", "zip3") and (state := self._beside(place, own_key, "state")) is not None:
+            source.guards.append(InAnotherState(self.people, source, state))
+            source.guard_places.append(state)
+
+    def _beside(self, place: int, key: str, other: str) -> int | None:
+        """The column of another key that belongs to the same address as this one."""
+        if (named := self._named(other)) is not None:
+            return named[0] if len(named) == 1 else None
+        owner = owner_of(self.people.header[place], key)
+        found = (claim.place for claim in claims(self._columns, other) if claim.owner == owner)
+        return next((each for each in found if self._bears_out(each, kind_of(other).fits)), None)
+
+    def _through(self, crosswalk: Crosswalk, key: str, is_fallback: bool) -> list[KeySource]:
+        # Without itself, so that two crosswalks cannot lead round in a circle.
+        others = copy(self)
+        others.crosswalks = [each for each in self.crosswalks if each is not crosswalk]
+        starts = list(crosswalk.links)
+        found: list[KeySource] = []
+        for start in others.sources(crosswalk.start, starts, kind_of(crosswalk.start).is_american(starts)):
+            found.append(CrosswalkSource(key, self.people, start, crosswalk))
+            found[-1].only_if_blank = start.only_if_blank or (is_fallback and len(found) == 1)
+        return found
+
+
+def _leads_to(crosswalk: Crosswalk, key: str) -> bool:
+    is_around = key in LEVELS and crosswalk.end in LEVELS[LEVELS.index(key) :]
+    return crosswalk.end == key or (is_around and crosswalk.start not in LEVELS)
+
+
+def _among(key: str, labels: Collection[str]) -> Callable[[str], bool]:
+    """A test of whether a person's text finds one of a table's labels. It is made ready only if it is used."""
+    kind = kind_of(key)
+    index = cache(lambda: kind.index(list(labels)))
+    return lambda text: bool(labels) and index().find(kind.standardise(text)) >= 0
