@@ -28,6 +28,8 @@ def run(command: str, case: Case, *options: str) -> pd.DataFrame:
     with tempfile.TemporaryDirectory() as folder:
         for key, table in case.tables.items():
             Path(folder, f"{key}.csv").write_text(as_csv(table))
+        # A survey's youngest respondents may be younger than any cell, and must still be scored.
+        options += ("--applies-to", "age=0+") if "age" in people else ()
         if case.fitted_on is None:
             return probjoin(command, people, "--stats", folder, *options)
         model = Path(folder, ".model.json")

@@ -14,7 +14,7 @@ import surgeo
 
 from benchmarks.command import probjoin
 from benchmarks.voters import CLASSES
-from probjoin_cli.matching.kinds.us_states import BY_ZIP_PREFIX
+from probjoin_cli.matching.us.states import BY_ZIP_PREFIX
 
 DATA = Path(surgeo.__file__).with_name("data")
 BASE_RATES = np.array([0.631019, 0.120922, 0.047983, 0.0072, 0.019148, 0.173728])

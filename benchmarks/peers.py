@@ -39,11 +39,19 @@ def with_polars(people, stats, output):
     if "zip4" in people:
         frame = frame.with_columns(zip9="zip", zip=pl.col("zip").str.slice(0, 5))
         original = [pl.col("zip9").alias(name) if name == "zip" else name for name in schema]
+    if "place-parts" in people:
+        codes = pl.scan_csv(Path(people).with_name("county-codes.csv"), infer_schema=False)
+        frame = frame.join(codes, on=["state", "county"], how="left", maintain_order="left")
+        frame = frame.with_columns(geoid=pl.concat_str("code", "tract", "block_group"))
+    elif "geoids" in people:
+        frame = frame.with_columns(geoid="block_group")
+    widths = {"block_group": 12, "tract": 11, "county": 5}
     found = {}
     for number, (path, keys, classes) in enumerate(tables(stats)):
         table = pl.scan_csv(path, schema_overrides={key: schema.get(key, pl.String) for key in keys})
         table = table.select(*keys, *(pl.col(name).alias(f"{name}{number}") for name in classes))
-        frame = frame.join(table, on=keys, how="left", maintain_order="left")
+        own = pl.col("geoid").str.slice(0, widths[keys[0]]) if keys[0] in widths else keys
+        frame = frame.join(table, left_on=own, right_on=keys, how="left", maintain_order="left")
         for name in classes:
             found.setdefault(name, []).append(pl.col(f"{name}{number}"))
     matched = pl.sum_horizontal(rate.is_not_null() for rate in next(iter(found.values())))

@@ -209,6 +209,32 @@ def shapes(bench):
     row("`check`", costs["polars"], "", versus(costs["check"], costs["polars"]))
 
 
+def places(bench):
+    table(
+        "Block groups, tracts and counties, 10 million rows",
+        "",
+        "Polars",
+        "`-e mixture`",
+        "default estimator",
+    )
+    for label, shape in (
+        ("one GEOID", "geoids"),
+        ("state, county's name, tract, block group", "place-parts"),
+    ):
+        people, stats = bench.inputs(shape, 10)
+        costs = bench.race(
+            {
+                "polars": peer("polars", people, stats),
+                "mixture": ours(people, stats, "-e", "mixture"),
+                "default": ours(people, stats),
+            }
+        )
+        bench.verify("mixture", "polars")
+        row(
+            label, costs["polars"], *(versus(costs[each], costs["polars"]) for each in ("mixture", "default"))
+        )
+
+
 def interfaces(bench):
     table("Parquet and Python, 10 million rows", "", "peer", "`-e mixture`", "default estimator")
     people, stats = bench.inputs("parquet", 10)
@@ -344,7 +370,10 @@ def commands(bench):
 
 
 def main():
-    parts = {part.__name__: part for part in (headline, shapes, interfaces, bisg, start_up, growth, commands)}
+    parts = {
+        part.__name__: part
+        for part in (headline, shapes, places, interfaces, bisg, start_up, growth, commands)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
     parser.add_argument("--repeats", type=int, default=3)

@@ -2,14 +2,16 @@
 
 import gzip
 import shutil
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from probjoin_cli.matching.kinds.us_states import BY_FIPS
+from probjoin_cli.matching.us import counties
+from probjoin_cli.matching.us.states import BY_FIPS
 
-ZIPS, SURNAMES = 33_000, 160_000
+ZIPS, SURNAMES, BLOCK_GROUPS = 33_000, 160_000, 240_000
 CLASSES = ["white", "black", "api", "native", "multiple", "hispanic"]
 TRAITS = {"party": 5, "education": 6, "tenure": 3, "marital": 4, "language": 12, "income": 9, "church": 7}
 STATES = sorted(BY_FIPS.values())
@@ -30,6 +32,22 @@ _SURNAMES, _FIRST_NAMES = (
     _words(_fixed, SURNAMES + 40_000, 4, 11),
     _words(_fixed, 5000, 3, 8).str.to_titlecase(),
 )
+
+
+@cache
+def block_groups():
+    """240,000 made-up block groups in 80,000 tracts of the real counties."""
+    real = pl.DataFrame({"code": list(counties.names()), "county": list(counties.names().values())})
+    numbers = np.arange(BLOCK_GROUPS)
+    return (
+        real[numbers // 3 % len(real)]
+        .with_columns(
+            state=pl.col("code").str.slice(0, 2).replace(BY_FIPS),
+            tract=pl.Series([f"{10100 + 100 * (n // 3 // len(real)):06}" for n in numbers]),
+            block_group=pl.Series(numbers % 3 + 1).cast(pl.String),
+        )
+        .with_columns(geoid=pl.concat_str("code", "tract", "block_group"))
+    )
 
 
 def _people(random, first, rows, shape):
@@ -70,6 +88,13 @@ def _people(random, first, rows, shape):
         columns |= {key: among([f"{key[0]}{n}" for n in range(size)]) for key, size in TRAITS.items()}
     elif shape == "surnames":
         columns = {"id": columns["id"], "surname": surnames, "zip": columns["zip"]}
+    elif shape in ("geoids", "place-parts"):
+        places = block_groups()[random.integers(0, BLOCK_GROUPS, rows)]
+        parts = places.select("state", "county", "tract", "block_group").to_dict()
+        columns = {
+            "id": columns["id"],
+            **(parts if shape == "place-parts" else {"block_group": places["geoid"]}),
+        }
     return pl.DataFrame(columns).with_columns(pl.col(pl.String).replace("", None))
 
 
@@ -113,6 +138,14 @@ def stats_folder(folder: Path, shape: str) -> Path:
         keys |= {key: {key: [f"{key[0]}{n}" for n in range(size)]} for key, size in TRAITS.items()}
     elif shape == "surnames":
         keys = {"surname": {"surname": _SURNAMES[:SURNAMES]}, "zip": keys["zip"]}
+    elif shape in ("geoids", "place-parts"):
+        # Some block groups and tracts are left out, so that their people need the fallbacks.
+        geoids = block_groups()["geoid"]
+        keys = {
+            key: {key: geoids.str.slice(0, width).unique().sort().sample(fraction=share, seed=0)}
+            for key, width, share in (("block_group", 12, 0.98), ("tract", 11, 0.98), ("county", 5, 1))
+        }
+        block_groups().select("state", "county", "code").unique().write_csv(folder / "county-codes.csv")
     for name, columns in keys.items():
         table = pl.DataFrame(columns)
         if shape == "surnames":
