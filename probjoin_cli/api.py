@@ -95,12 +95,12 @@ def evaluate(
     return worded(found, as_keyword)
 
 
-def check(frame: Any = None, stats: Any = None, **options: Any) -> dict[str, Any]:
+def check(frame: Any = None, stats: Any = None, *, write: bool = False, **options: Any) -> dict[str, Any]:
     """What `probjoin check` prints as JSON. Problems are listed in it, not raised."""
     with _own_errors():
         people = None if frame is None else frames.frame_people(frame)
         source = source_of(stats, options.pop("model", None))
-        return worded(checking.check(people, source, Settings.of(options))[1], as_keyword)
+        return worded(checking.check(people, source, Settings.of(options), write)[1], as_keyword)
 
 
 def save_model(model: Model, path: PathLike) -> None:

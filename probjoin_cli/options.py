@@ -46,6 +46,12 @@ def _by_key(columns: Mapping[str, Any]) -> dict[str, Any]:
     return standard
 
 
+def _as_texts_by_key(relabel: Mapping[str, Mapping[Any, Any]]) -> dict[str, Any]:
+    return _by_key(
+        {key: {str(old): str(new) for old, new in labels.items()} for key, labels in relabel.items()}
+    )
+
+
 FIXED, KEPT, SPENT = InModel
 _REPORTS = ("explain", "evaluate")
 
@@ -60,6 +66,9 @@ class Settings:
         FIXED,
         "How rates are combined; see 'probjoin estimators'. Default: decorrelated.",
         letter="e",
+    )
+    outcome: str | None = _option(
+        forms.TEXT, "NAME", FIXED, "Use the tables of this outcome, where they name several."
     )
     known: str | None = _option(
         forms.TEXT, "COLUMN", KEPT, "Confirmed outcomes, which are kept; blanks are estimated."
@@ -106,7 +115,7 @@ class Settings:
         singular="column",
     )
     relabel: Mapping[str, Mapping[str, str]] | None = _option(
-        replace(forms.RELABELLING, standard=_by_key),
+        replace(forms.RELABELLING, standard=_as_texts_by_key),
         "KEY:TEXT=LABEL",
         KEPT,
         "Read a text in the people's column of a key, or of 'known', as this label. May repeat.",
@@ -155,7 +164,7 @@ class Settings:
                     values[name] = OPTIONS[name].form.read(value)
             except ValueError as error:
                 key, is_pair, _ = OPTIONS[str(name)].blank.partition("=")
-                example = ("as in ", Option(str(name), {key: ...})) if is_pair else ""
+                example = ("as in ", Option(str(name), {key: ...})) if is_pair and ":" not in key else ""
                 problems.append(Problem((Option(str(name)), f" {error}"), example))
         if problems:
             raise UsageError.of(problems)

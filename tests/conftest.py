@@ -30,7 +30,7 @@ def probjoin(tmp_path):
         done.raw = done.stdout
         done.stdout, done.stderr = done.stdout.decode(errors="replace"), done.stderr.decode()
         assert "Traceback" not in done.stderr, done.stderr
-        assert done.returncode == status, done.stderr
+        assert status in (done.returncode, None), done.stderr
         return done
 
     return run

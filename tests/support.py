@@ -2,7 +2,9 @@
 
 import csv
 import io
+import re
 import sys
+import tomllib
 from pathlib import Path
 
 import pyarrow as pa
@@ -29,3 +31,9 @@ def cells(table):
 def people_with(keys):
     """The keys of a list that has these columns and nobody in it."""
     return ListKeys(frame_people(pa.table({key: pa.array([], pa.string()) for key in keys})), Matching())
+
+
+def suggestions(error):
+    """The specs that an error offers."""
+    blocks = re.findall(r"^\[\[table\]\]\n(?:.+\n?)*", error, re.MULTILINE)
+    return [tomllib.loads(block)["table"][0] for block in blocks]

@@ -13,14 +13,16 @@ from probjoin_cli.scoring.fitting import fit_summary, summarise
 from probjoin_cli.scoring.job import Job
 from probjoin_cli.scoring.model import Model
 from probjoin_cli.scoring.scorer import Scorer
-from probjoin_cli.stats.folder import Sources
+from probjoin_cli.stats.folder import Sources, write_specs
 from probjoin_cli.stats.reading import Reading
 
 _CELLS_SHOWN = 5
 
 
-def check(people: People | None, source: Sources | Model, chosen: Settings) -> tuple[Job, dict[str, Any]]:
-    """The job, which holds the errors, and the report that `check` prints."""
+def check(
+    people: People | None, source: Sources | Model, chosen: Settings, write: bool = False
+) -> tuple[Job, dict[str, Any]]:
+    """The job, which holds the errors, and the report that `check` prints. `write` saves the new specs."""
     job = Job(people or NoList(), source, chosen, keep_going=True)
     tables = {table.name: _describe(table) for table in job.tables}
     for reading in job.stats.readings:
@@ -41,8 +43,13 @@ def check(people: People | None, source: Sources | Model, chosen: Settings) -> t
             tables[table.name] |= report.describe_overall(table, overall)
             if job.estimator.uses_base_rate and (zeros := table.rates == 0).any():
                 tables[table.name]["highest_zero"] = round(float(prepared.rates[zeros].max()), 6)
+    found["written"] = []
+    with job.step():
+        found["written"] = write_specs(job.stats) if write else []
+    found["reasons"] = {each.table.name: each.account.reasons for each in job.stats.readings}
+    found["set_aside"] = report.set_aside(job)
     problems = list({each.text(): each for error in job.errors for each in error.problems}.values())
-    lists = {"tables": list(tables.values()), "ignored": job.stats.ignored, "problems": problems}
+    lists = {"tables": list(tables.values()), "ignored": list(job.stats.ignored), "problems": problems}
     return job, {"ok": not problems, **found, **lists}
 
 

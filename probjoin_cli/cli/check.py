@@ -1,5 +1,7 @@
 from contextlib import nullcontext
-from typing import Any
+from typing import Annotated, Any
+
+import typer
 
 from probjoin_cli.cli import options
 from probjoin_cli.cli.inputs import Inputs, takes_inputs
@@ -16,13 +18,19 @@ from probjoin_cli.errors import first_few
 
 
 @takes_inputs
-def check(inputs: Inputs, as_json: options.Json = False) -> None:
+def check(
+    inputs: Inputs,
+    write: Annotated[
+        bool, typer.Option("--write", help="Add the specs of new tables to probjoin.toml.")
+    ] = False,
+    as_json: options.Json = False,
+) -> None:
     """Show how each table is read, and how well PEOPLE match."""
     from probjoin_cli.analyses import check as checking
 
     source = inputs.source()
     with inputs.open_people() if inputs.people else nullcontext() as people:
-        job, report = checking.check(people, source, inputs.settings)
+        job, report = checking.check(people, source, inputs.settings, write)
     if as_json:
         show_json(report)
     else:
@@ -36,16 +44,30 @@ def check(inputs: Inputs, as_json: options.Json = False) -> None:
 
 def _show(report: dict[str, Any]) -> None:
     for table in report["tables"]:
-        show(table.get("toml", f"# {table['name']}"))
+        _show_spec(table.get("toml", f"# {table['name']}"), report["reasons"].get(table["name"], {}))
         show()
         _show_cells(table)
         for line in _findings(table, (report["people"] or 0) - (report["outside"] or 0)):
             show(line)
+        for what in report["set_aside"].get(table["name"], []):
+            show(f"set aside: {what}")
         show()
-    if report["ignored"]:
-        show(f"not read as tables: {', '.join(report['ignored'])}")
+    for file in report["ignored"]:
+        show(f"not read as a table: {file} ({report['set_aside'][file][0]})")
+    for file in report["written"]:
+        show(f"added the new specs to {file}")
     if report["base_rate"] is not None:
         show(base_rate_text(report))
+
+
+def _show_spec(toml: str, reasons: dict[str, str]) -> None:
+    """The reasons are comments, so that it can still be pasted."""
+    unsaid = {entry: " ".join(reason.split()) for entry, reason in reasons.items() if reason}
+    for line in toml.splitlines():
+        reason = unsaid.pop(line.partition(" = ")[0], None)
+        show(f"{line}  # {reason}" if reason else line)
+    for entry, reason in unsaid.items():
+        show(f"# {entry}: {reason}")
 
 
 def _show_cells(table: dict[str, Any]) -> None:
@@ -82,11 +104,8 @@ def _findings(table: dict[str, Any], people: int) -> list[str]:
         )
     if table.get("highest_zero"):
         lines.append(f"rates printed as 0 or 1 are moved in by up to {table['highest_zero']:.2g}")
-    for name, label in (
-        ("pooled_over", "pooled by counts over"),
-        ("left_out", "rows left out as not of the key"),
-    ):
-        lines += [f"{label}: {', '.join(table[name])}"] if table.get(name) else []
+    if table.get("pooled_over"):
+        lines.append(f"pooled by counts over: {', '.join(table['pooled_over'])}")
     if table.get("match_rate") is not None:
         columns = ", ".join(table["person_columns"].values())
         lines.append(f"matches {percent(table['match_rate'])} of {people:,} people, by {columns}")

@@ -96,6 +96,10 @@ def _is_pattern(value: Any) -> bool:
     return False
 
 
+def _is_relabelling(labels: Any) -> bool:
+    return isinstance(labels, Mapping) and all(map(LABEL.test, [*labels, *labels.values()]))
+
+
 def _typed_relabelling(texts: Iterable[str]) -> dict[str, dict[str, str]]:
     relabelling: dict[str, dict[str, str]] = {}
     for text in texts:
@@ -111,7 +115,7 @@ LABEL = TEXT | number()
 PATTERNS = pairs(Form("a regular expression", _is_pattern), "key")
 RELABELLING = Form(
     'labels for a key, such as { age = { AGE1844 = "18-44" } }',
-    pairs(pairs(LABEL, "text"), "key").test,
+    pairs(Form("", _is_relabelling), "key").test,
     _typed_relabelling,
 )
 DATE = Form("a date such as 2024-11-05", lambda value: _day(value) is not None, standard=_day)

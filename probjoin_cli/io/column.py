@@ -51,6 +51,13 @@ class Column:
     def of(cls, codes: Ints, texts: Sequence[str]) -> "Column":
         return cls(codes, Vocabulary(texts))
 
+    @classmethod
+    def distinct(cls, texts: Sequence[str], codes: Ints | None = None) -> "Column":
+        """From texts that may repeat, one for each row or for each code. Code 0 becomes the blank."""
+        numbers = {"": 0}
+        renumbered = np.array([numbers.setdefault(text, len(numbers)) for text in texts], np.int32)
+        return cls.of(renumbered if codes is None else renumbered[codes], list(numbers))
+
     @property
     def texts(self) -> list[str]:
         return self.vocabulary.texts
@@ -67,6 +74,9 @@ class Column:
 
     def present(self) -> tuple[list[str], Ints]:
         """The texts that these rows hold, and each row's place among them."""
+        if 16 * len(self.codes) < len(self.texts):
+            codes, places = np.unique(self.codes, return_inverse=True)
+            return [self.texts[code] for code in codes.tolist()], places
         held = np.bincount(self.codes, minlength=len(self.texts)) > 0
         texts = list(compress(self.texts, held.tolist()))
         return texts, (np.cumsum(held) - 1)[self.codes]

@@ -1,7 +1,7 @@
 """Opening a person table, whatever its format."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from probjoin_cli.errors import Option, UsageError
@@ -47,8 +47,14 @@ def is_parquet(source: Source) -> bool:
 
 
 def is_workbook(source: Source) -> bool:
-    """By content, because exports that are named .xls are often plain text."""
-    start, suffix = source.start(), Path(source.name).suffix.lower()
-    return start.startswith(b"\xd0\xcf\x11\xe0") or (
-        start.startswith(b"PK\3\4") and suffix in (*WORKBOOKS, "")
-    )
+    """By content, because exports that are named .xls are often plain text, and workbooks get renamed .csv."""
+    start = source.start()
+    if not start.startswith(b"PK\3\4"):
+        return start.startswith(b"\xd0\xcf\x11\xe0")
+    if Path(source.name).suffix.lower() in (*WORKBOOKS, "") or source.size is None:
+        return True
+    import zipfile
+
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(source.file) as archive:
+        return not {"xl/workbook.xml", "content.xml"}.isdisjoint(archive.namelist())
+    return False

@@ -81,7 +81,7 @@ class InAnotherState:
     @staticmethod
     def _state_numbers(texts: list[str]) -> Ints:
         """0 for a blank, and -1 for what is no US state."""
-        labels = map(kind_of("state").standardise, texts)
+        labels = (geoids.read_place(text, geoids.Style(geoids.STATE))[geoids.STATE] for text in texts)
         return np.array([_NUMBERS.get(label, -1) if label else 0 for label in labels], np.int8)
 
 

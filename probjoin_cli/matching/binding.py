@@ -11,12 +11,11 @@ from probjoin_cli.matching.addresses import PREFIX, WHOLE
 from probjoin_cli.matching.join import TableJoin
 from probjoin_cli.matching.keys import ListKeys
 from probjoin_cli.matching.kinds import kind_of
-from probjoin_cli.matching.names import key_name, key_served
+from probjoin_cli.matching.names import key_name, key_served, words_of
 from probjoin_cli.matching.sources import KeySource, PlaceSource
 from probjoin_cli.matching.us import counties, geoids
-from probjoin_cli.matching.us.columns import PlaceReader
 from probjoin_cli.matching.us.geoids import COUNTY, LEVELS, Style
-from probjoin_cli.matching.us.homes import home_of, placed
+from probjoin_cli.matching.us.homes import home_of, lacks_parents, placed
 
 _LABELS_TRIED = 2000
 
@@ -35,6 +34,10 @@ def bind(table: Table, keys: ListKeys) -> TableJoin:
             )
         if isinstance(first := sources[key][0], PlaceSource) and key != "state":
             table = _confirmed(table, key, first, keys)
+        # Kent and Essex may be anywhere, and a table by country tells its codes apart itself.
+        if "country" in table.keys or (key in LEVELS[1:] and lacks_parents(table.labels_by(key))):
+            for source in sources[key]:
+                source.guards.clear()
     return TableJoin(table, sources)
 
 
@@ -45,7 +48,7 @@ def refuse_unused(
     keys = {key for table in tables for key in table.keys}
     keys |= {table.crosswalk.start for table in tables if table.crosswalk}
     usable = {*keys, *map(key_name, others)}
-    if any(table.american for table in tables):
+    if any(table.american or table.crosswalk for table in tables):
         usable |= {*LEVELS, "zip", "zip3", "country"}
     for option, names in options.items():
         for name in names:
@@ -75,7 +78,9 @@ def _with_one_place(table: Table) -> Table:
     for row in combinations.tolist():
         texts = (table.labels[column][code] for column, code in zip(columns, row, strict=True))
         readings = [geoids.read_place(text, Style(level)) for text, level in zip(texts, levels, strict=True)]
-        labels.append(geoids.label_of(geoids.merged(readings, True) or geoids.NOWHERE, levels[-1]) or "?")
+        labels.append(
+            geoids.label_of(geoids.merged(readings, counties.cities()) or geoids.NOWHERE, levels[-1]) or "?"
+        )
     others = [column for column in range(len(table.keys)) if column not in columns]
     return replace(
         table,
@@ -93,31 +98,13 @@ def _confirmed(table: Table, key: str, source: PlaceSource, keys: ListKeys) -> T
         labels = tuple(placed([geoids.parts_of(label, level) for label in labels], level, home))
         table = replace(table, labels=tuple(labels if k == key else table.labels_by(k) for k in table.keys))
     if any(part.doubts_tracts for part in source.reader.parts):
-        _settle_tracts(source, set(labels), keys)
+        texts = source.respelled(source.top_texts(keys.people))
+        source.reader = source.reader.by_tracts_that_meet(lambda reader: reader.labels(texts), set(labels))
     theirs = {label for label in source.top(keys.people) if not kind_of(key).is_blank(label)}
     if theirs and any(map(geoids.is_whole, labels)):
         _refuse_homeless(table, key, source, theirs)
-        _refuse_own_numbering(table, key, source, theirs)
+        _refuse_own_numbering(table, key, source, theirs, keys)
     return table
-
-
-def _settle_tracts(source: PlaceSource, labels: set[str], keys: ListKeys) -> None:
-    """101 is tract 101.00, or 1.01 without its zeros. The table shows which."""
-    usual = source.reader
-    parts = [
-        replace(each, style=replace(each.style, tract_names=not each.style.tract_names))
-        for each in usual.parts
-    ]
-    as_usual = [label for label in source.top(keys.people) if label in labels]
-    source.reader = PlaceReader(parts, usual.level, usual.home)
-    otherwise = [label for label in source.top(keys.people) if label in labels]
-    if len(otherwise) <= len(as_usual):
-        source.reader = usual
-    if len(otherwise) == len(as_usual) and otherwise != as_usual:
-        raise DataError(
-            f"a tract such as 101 in {source.name!r} may be 101.00 or 1.01, and the table has both",
-            "write the tracts with six digits, or with their decimal points",
-        )
 
 
 def _refuse_homeless(table: Table, key: str, source: KeySource, theirs: set[str]) -> None:
@@ -141,20 +128,30 @@ def _refuse_homeless(table: Table, key: str, source: KeySource, theirs: set[str]
     )
 
 
-def _refuse_own_numbering(table: Table, key: str, source: PlaceSource, theirs: set[str]) -> None:
+def _refuse_own_numbering(
+    table: Table, key: str, source: PlaceSource, theirs: set[str], keys: ListKeys
+) -> None:
     """A state's own numbers for its counties would meet other counties' FIPS codes."""
     columns = [part for part in source.reader.parts if part.level == COUNTY]
     if not columns or any(part.is_whole and not part.holds_names for part in columns):
         return
     ours = table.labels_by(key)[:: len(table.labels_by(key)) // _LABELS_TRIED + 1]
+    # Half of a state's own numbers are some other county's FIPS code, so their column must not sound like them.
+    is_an_id = not {"id", "number", "no", "num"}.isdisjoint(words_of(keys.people.header[columns[0].place]))
+    is_padded = all(len(text.strip()) in (0, 3) for text in keys.people.top(columns[0].place))
+    is_unconfirmed = is_an_id and not is_padded and "county" not in (keys.matching.columns or {})
     if columns[0].holds_names and _is_own_numbering(ours):
         whose = f"the table {table.name}"
-    elif not columns[0].holds_names and _is_own_numbering(theirs) and not _is_own_numbering(ours):
+    elif (
+        not columns[0].holds_names
+        and not _is_own_numbering(ours)
+        and (is_unconfirmed or _is_own_numbering(theirs))
+    ):
         whose = repr(source.name)
     else:
         return
     raise DataError(
-        f"the counties' numbers in {whose} are not FIPS codes, so they may be the state's own",
+        f"the counties' numbers in {whose} seem to be not FIPS codes but the state's own",
         ("use names, or numbers of one kind on both sides, with ", Option("columns", {"county": ...})),
     )
 

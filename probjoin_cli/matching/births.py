@@ -63,7 +63,7 @@ class BirthSource(KeySource):
         super().__init__("age", people, [place], [respell])
         self.as_of = as_of or date.today()
         self.order, self._is_given = given, given is not None
-        self._packing = packing_of(self.respelled(people.top(place)), self.as_of)
+        self._packing = packing_of(self.respelled(people.top(place)), self.as_of, self._is_given)
         self._stream: _Stream | None = None
         self._in_order = {proof: copy(self) for proof in _ORDERS}
         for proof, source in self._in_order.items():

@@ -27,6 +27,9 @@ _OWNERS = (
 )
 _WORD = re.compile("|".join(sorted(f"{_FORMS} {_OWNERS}".split(), key=len, reverse=True)))
 _OWNER_WORDS = frozenset(_OWNERS.split()) - {"census", "of"}
+OTHER_ADDRESSES = frozenset(
+    {"mail", "mailing", "billing", "bill", "shipping", "ship", "delivery", "property"}
+)
 _OF_SEX = re.compile("(assigned)?(at)?birth")
 _LEAST_SHARE = 0.6
 

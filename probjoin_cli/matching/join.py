@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from functools import partial
 from itertools import product, repeat
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from probjoin_cli.core.arrays import Bools, Ints
 from probjoin_cli.core.tables import Table
-from probjoin_cli.errors import DataError
+from probjoin_cli.errors import DataError, Option
 from probjoin_cli.io.column import Translation
 from probjoin_cli.io.people import Batch
 from probjoin_cli.matching.kinds import kind_of
@@ -34,11 +34,16 @@ class KeyJoin:
         sources: Sequence[KeySource],
         aliases: Mapping[str, str] | None = None,
         other: str | None = None,
+        is_american: bool = False,
     ) -> None:
         self.sources, self._kind, self._aliases = sources, kind_of(key), aliases
         self._labels, self.index = labels, self._kind.index(labels)
         self._other = None if other is None else self.index.find(other) + len(REASONS)
-        self._translations: dict[KeySource, Translation] = {}
+        self._translations: dict[Hashable, Translation] = {}
+        wider = self._kind.wider(labels)
+        self._is_wider = np.pad(wider, (len(REASONS), 1)) if wider.any() else None
+        # Another country's postcode has a district within it, and a ZIP code has none.
+        self._find = (lambda label: -1) if key == "zip" and is_american else self.index.find
 
     def slots(self, batch: Batch, rows: Rows = slice(None)) -> Ints:
         slots = self.own_slots(batch, rows)[0]
@@ -48,13 +53,33 @@ class KeyJoin:
         """Without the label for all others. Also the source that each slot is from."""
         slots = self._slots_from(self.sources[0], batch, rows)
         used = np.zeros(len(slots), np.int8)
+        standing = self.standing(self.sources[0], batch, rows, slots) if len(self.sources) > 1 else slots
         for number, source in enumerate(self.sources[1:], 1):
-            still = np.flatnonzero(slots <= (BLANK if source.only_if_blank else UNLISTED))
+            still = np.flatnonzero(standing <= (BLANK if source.only_if_blank else UNLISTED))
             if len(still):
-                found = self._slots_from(source, batch, np.arange(len(batch))[rows][still])
-                better = found > slots[still]
-                slots[still[better]], used[still[better]] = found[better], number
+                theirs = np.arange(len(batch))[rows][still]
+                found = self._slots_from(source, batch, theirs)
+                stands = self.standing(source, batch, theirs, found)
+                better = (stands > standing[still]) & (
+                    (found >= len(REASONS)) | (slots[still] < len(REASONS))
+                )
+                slots[still[better]], standing[still[better]], used[still[better]] = (
+                    found[better],
+                    stands[better],
+                    number,
+                )
         return slots, used
+
+    def standing(self, source: KeySource, batch: Batch, rows: Rows, slots: Ints) -> Ints:
+        """The slots, but for those who have only a wider place's: the reason why they lack their own."""
+        if self._is_wider is None:
+            return slots.copy()
+        are_blank = self._translations.setdefault((source, BLANK), partial(self._are_blank, source))
+        reasons = np.where(source.of(batch)[rows].translate(are_blank), BLANK, UNLISTED)
+        return np.where(self._is_wider.take(slots, mode="clip"), reasons, slots)
+
+    def _are_blank(self, source: KeySource, texts: list[str]) -> Bools:
+        return np.array(list(map(self._kind.is_blank, source.labels(texts))), bool)
 
     def cause_of_misses(self, shown: Sequence[str]) -> Cause:
         """Why people with these texts found no cell, if there is a known reason."""
@@ -65,7 +90,10 @@ class KeyJoin:
             and source.guards
             and any(self.index.find(self._kind.standardise(t)) >= 0 for t in shown)
         ):
-            return ("a code is invalid for someone whose country or state says that they are elsewhere",)
+            return (
+                "a code is invalid where the person's country or state disagrees; ignore one with ",
+                Option("columns", {"country": ""}),
+            )
         return cause
 
     def text_codes(self, batch: Batch, rows: Ints) -> Ints:
@@ -101,7 +129,7 @@ class KeyJoin:
         sought = [self._aliases.get(label, label) for label in labels] if self._aliases else labels
         slots = np.fromiter(map(self.index.exact.get, sought, repeat(-1)), np.intp, len(texts)) + len(REASONS)
         for place in np.flatnonzero(slots < len(REASONS)).tolist():
-            label, slot = labels[place], self.index.find(sought[place])
+            label, slot = labels[place], self._find(sought[place])
             if slot >= 0:
                 slots[place] = slot + len(REASONS)
             elif self._kind.is_blank(label):
@@ -114,7 +142,9 @@ class KeyJoin:
 class TableJoin:
     def __init__(self, table: Table, sources: Mapping[str, Sequence[KeySource]]) -> None:
         self.keys = {
-            key: KeyJoin(key, labels, sources[key], table.aliases.get(key), table.other.get(key))
+            key: KeyJoin(
+                key, labels, sources[key], table.aliases.get(key), table.other.get(key), key in table.american
+            )
             for key, labels in zip(table.keys, table.labels, strict=True)
         }
         indexes = [key.index for key in self.keys.values()]
@@ -165,7 +195,10 @@ class TableJoin:
 
     def reasons(self, batch: Batch, rows: Ints) -> Ints:
         """How many of these rows have a blank key, else an invalid one, else one that the table lacks."""
-        slots = [key.own_slots(batch, rows)[0] for key in self.keys.values()]
+        slots = [
+            key.standing(key.sources[0], batch, rows, key.own_slots(batch, rows)[0])
+            for key in self.keys.values()
+        ]
         return np.bincount(np.minimum.reduce(slots, initial=UNLISTED), minlength=len(REASONS))
 
     def commonest(self, batch: Batch, rows: Ints) -> Counter[tuple[str, ...]]:

@@ -15,11 +15,14 @@ from probjoin_cli.matching.births import BirthSource, holds_births, is_date
 from probjoin_cli.matching.claims import SYNONYM, Headed, claims, only_best, owner_of
 from probjoin_cli.matching.kinds import KINDS, kind_of
 from probjoin_cli.matching.kinds.age import BIRTH
-from probjoin_cli.matching.names import columns_hint, find_column, has_column, key_name, mentions
+from probjoin_cli.matching.kinds.label import TRUTH
+from probjoin_cli.matching.names import columns_hint, find_column, has_column, key_name, mentions, words_of
 from probjoin_cli.matching.respelling import Respelling
 from probjoin_cli.matching.sources import CrosswalkSource, KeySource, PlaceSource
 from probjoin_cli.matching.us.columns import PartColumn, PlaceReader, chosen_parts, home_named, part_column
-from probjoin_cli.matching.us.geoids import COUNTY, LEVELS, STATE
+from probjoin_cli.matching.us.geoids import COUNTY, GROUP, LEVELS, STATE
+
+_SOMEONE_ELSES = frozenset("?")
 
 
 @dataclass(frozen=True)
@@ -80,9 +83,26 @@ class ListKeys:
             for place, text in enumerate(header[:200])
             if mentions(text, key) and self._bears_out(place, holds_label)
         ]
+        likely = likely or list(filter(None, [self.column_with(labels, key)]))
         option = Option("columns", {key: likely[0] if len(likely) == 1 else ...})
         start = "If it is the person's own, name" if likely else "Name"
         return columns_hint(header, key), (f"{start} the column with ", option)
+
+    def column_with(self, labels: Sequence[str], key: str = "") -> str | None:
+        """The one column whose values are these labels, if they are not mere numbers or yes and no."""
+        telling = [label for label in labels if not label.isdigit() and label not in TRUTH]
+        holds_label = _among(key, telling)
+        # A first line that holds a label is a person.
+        names = [
+            text.strip()
+            for place, text in enumerate(self.people.header[:200])
+            if self._bears_out(place, holds_label)
+        ]
+        return names[0] if len(names) == 1 and not any(map(holds_label, names)) else None
+
+    def key_with(self, labels: Sequence[str]) -> str | None:
+        name = self.column_with(labels)
+        return name and key_name(name)
 
     @cached_property
     def zip_digits(self) -> int | None:
@@ -178,7 +198,7 @@ class ListKeys:
                     if is_first:
                         raise
                     continue
-                if parts and (finer == level or parts[-1].is_whole):
+                if parts and (finer == level or parts[-1].is_whole or level == GROUP):
                     yield self._place_source(key, parts, only_if_blank=finer > level)
                     is_first = False
 
@@ -195,6 +215,8 @@ class ListKeys:
         if not own:
             return []
         parts: list[PartColumn] = []
+        if owner == _SOMEONE_ELSES:
+            return self._siblings(own[0], choice) + own
         for wider in range(level):
             if all(part.is_whole for part in own):
                 # It needs no parent, but its own address's state can show that its codes are no GEOIDs.
@@ -219,8 +241,25 @@ class ListKeys:
             return chosen_parts(columns, level, owner, around)
         places = named[min(choice, len(named) - 1) :][:1]
         theirs = owner_of(self.people.header[places[0]], key) if places else None
-        # A name such as `work_tract` has an owner that no other column is known to share.
-        return frozenset("?") if theirs is None else theirs, [part_column(columns, p, level) for p in places]
+        if theirs is None and places and mentions(self.people.header[places[0]], key):
+            theirs = _SOMEONE_ELSES
+        return theirs or frozenset(), [part_column(columns, place, level) for place in places]
+
+    def _siblings(self, part: PartColumn, choice: int) -> list[PartColumn]:
+        """The parent of `work_county` is `work_state`, and never the state that the person lives in."""
+
+        own = _words_besides(self.people.header[part.place], part.level)
+        parts: list[PartColumn] = []
+        for level in range(0 if part.is_whole else part.level):
+            if self._named(LEVELS[level]) is not None:
+                parts += self._level_parts(level, choice, None, parts)[1]
+                continue
+            named = {
+                place: text for place, text in enumerate(self.people.header) if mentions(text, LEVELS[level])
+            }
+            alike = [place for place, text in named.items() if _words_besides(text, level) == own]
+            parts += [part_column(self._columns, place, level) for place in alike[:1]]
+        return parts
 
     def _guard(self, source: KeySource, key: str) -> None:
         place = source.places[-1]
@@ -247,11 +286,22 @@ class ListKeys:
         others = copy(self)
         others.crosswalks = [each for each in self.crosswalks if each is not crosswalk]
         starts = list(crosswalk.links)
+        if crosswalk.start == "zip" and self.zip_digits == PREFIX:
+            raise DataError(
+                "the list has three-digit ZIP prefixes, which a crosswalk from whole codes cannot follow"
+            )
         found: list[KeySource] = []
         for start in others.sources(crosswalk.start, starts, kind_of(crosswalk.start).is_american(starts)):
             found.append(CrosswalkSource(key, self.people, start, crosswalk))
             found[-1].only_if_blank = start.only_if_blank or (is_fallback and len(found) == 1)
         return found
+
+
+def _words_besides(name: str, level: int) -> set[str]:
+    """Those that are neither the level's nor for its form, such as `code`."""
+    key = LEVELS[level]
+    words = (word for word in words_of(name) if word not in key and not word.isdigit())
+    return {word for word in words if owner_of(f"{key} {word}", key) != frozenset()}
 
 
 def _leads_to(crosswalk: Crosswalk, key: str) -> bool:

@@ -12,7 +12,10 @@ from probjoin_cli.io.people import Batch
 from probjoin_cli.matching.join import KeyJoin
 from probjoin_cli.matching.keys import ListKeys
 from probjoin_cli.matching.kinds import kind_of
+from probjoin_cli.matching.kinds.zips import is_short
 from probjoin_cli.matching.misses import REASONS, UNLISTED
+from probjoin_cli.matching.us.geoids import LEVELS, is_whole
+from probjoin_cli.matching.us.homes import lacks_parents
 
 _ADULT = 18
 
@@ -22,12 +25,18 @@ class _Among:
 
     def __init__(self, keys: ListKeys, key: str, given: Any) -> None:
         kind = kind_of(key)
-        labels = sorted(set(map(kind.table_label, _listed(given))))
+        labels = sorted({kind.table_label(each) for text in _listed(given) for each in text.split("|")})
         if not all(label and kind.is_possible(label) for label in labels):
             raise UsageError((Option("applies_to"), f": {given!r} is no {key}"))
         if not (sources := keys.sources(key, labels, kind.is_american(labels))):
             hint, remedy = keys.lack(key, labels)
             raise DataError((Option("applies_to"), f" needs the people's {key}; ", *hint), remedy)
+        if key in LEVELS[1:] and lacks_parents(labels) and any(map(is_whole, sources[0].top(keys.people))):
+            raise UsageError((Option("applies_to"), f": say where {given!r} is, as in 'Cook County, IL'"))
+        if key == "zip" and any(map(is_short, _listed(given))):
+            raise UsageError(
+                (Option("applies_to"), f": {given!r} is no whole ZIP code"), "for a prefix, the key is zip3"
+            )
         self.join = KeyJoin(key, labels, sources)
         index = self.join.index
         self._is_held = np.zeros(len(REASONS) + index.slots, bool)

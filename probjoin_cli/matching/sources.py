@@ -50,7 +50,10 @@ class KeySource:
 
     def top(self, people: People) -> list[str]:
         """The labels at the top of the list."""
-        return self.labels(list(map(JOINT.join, zip(*map(people.top, self.places), strict=True))))
+        return self.labels(self.top_texts(people))
+
+    def top_texts(self, people: People) -> list[str]:
+        return list(map(JOINT.join, zip(*map(people.top, self.places), strict=True)))
 
     def reading(self, batch: Batch) -> "KeySource":
         """The source to read this batch with. It raises if the batch cannot be read safely."""

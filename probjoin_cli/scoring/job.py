@@ -115,9 +115,9 @@ class Job:
         with self.step():
             estimator = self.estimator
         keys = self._list_keys()
-        self.stats = read_stats(
-            sources, None if isinstance(self.people, NoList) else keys, self.settings.classes
-        )
+        with self.step():
+            people = None if isinstance(self.people, NoList) else keys
+            self.stats = read_stats(sources, people, self.settings.classes, self.settings.outcome)
         self.warnings += self.stats.warnings
         if self.stats.problems:
             self._fail(DataError.of(self.stats.problems))

@@ -6,7 +6,7 @@ from probjoin_cli.core.probability import FLOOR
 from probjoin_cli.matching.kinds import KINDS, kind_of
 from probjoin_cli.matching.kinds.age import youngest_in
 from probjoin_cli.matching.names import key_name
-from probjoin_cli.matching.us import geoids
+from probjoin_cli.matching.us import counties, geoids
 
 _NESTED_BEFORE_3 = ("tract", "zip", "county", "state")
 
@@ -45,7 +45,14 @@ def _respell(table: dict[str, Any]) -> None:
     keys = table["keys"]
     for place, key in enumerate(keys):
         if key in KINDS and key not in ("age", "zip", "state", "surname"):
-            table["levels"][place] = [_label(key, label) for label in table["levels"][place]]
+            old = table["levels"][place]
+            # Of two labels that are now one, the plainer keeps it.
+            owners = {
+                _label(key, label): label
+                for label in sorted(old, key=lambda each: each.isascii() + each.isalnum())
+            }
+            new = {label: spelling for spelling, label in owners.items()}
+            table["levels"][place] = [new.get(label, label) for label in old]
             if aliases := table["aliases"].get(key):
                 table["aliases"][key] = {_label(key, old): _label(key, new) for old, new in aliases.items()}
     by_key = dict(zip(keys, table["levels"], strict=True))
@@ -65,5 +72,5 @@ def _label(key: str, label: str) -> str:
     if key != "county":
         return kind_of(key).table_label(label) or label
     # The word County was dropped, and City was not.
-    parts = geoids.merged([geoids.read_place(label, geoids.Style(geoids.COUNTY))], names_cities=True)
+    parts = geoids.merged([geoids.read_place(label, geoids.Style(geoids.COUNTY))], counties.cities())
     return geoids.label_of(parts or geoids.NOWHERE, geoids.COUNTY) or label

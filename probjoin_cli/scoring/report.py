@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from probjoin_cli.core.tables import Table
-from probjoin_cli.errors import Assumption, GateError, Miss, Option, Problem
+from probjoin_cli.errors import Assumption, GateError, Miss, Option, Problem, first_few
 from probjoin_cli.evidence.base_rate import Overall
 from probjoin_cli.evidence.coverage import is_whole
 from probjoin_cli.matching.misses import REASONS, Misses
@@ -39,8 +39,20 @@ def run_report(job: Job, tally: Tally) -> dict[str, Any]:
         "as_of": births[0].as_of.isoformat() if births else None,
         **model.diagnostics,
         "tables": tables,
+        "set_aside": set_aside(job),
         "warnings": warnings_of(job, tally),
     }
+
+
+def set_aside(job: Job) -> dict[str, list[str]]:
+    """By table or file: what was not used, and why. A saved model has only what was used."""
+    found = {file: [reason] for file, reason in job.stats.ignored.items()}
+    for reading in job.stats.readings:
+        labels = (
+            [f"rows that are not of the key: {first_few(reading.left_out, 20)}"] if reading.left_out else []
+        )
+        found[reading.table.name] = reading.account.set_aside + labels
+    return {name: each for name, each in found.items() if each}
 
 
 def describe_base_rate(model: Model) -> dict[str, Any]:

@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import count, filterfalse
 
 import numpy as np
 
 from probjoin_cli.core.arrays import Ints
-from probjoin_cli.core.numerals import is_number
 from probjoin_cli.errors import DataError
 from probjoin_cli.io.column import Column
 from probjoin_cli.io.csv.batch import CsvBatch
@@ -17,45 +17,70 @@ from probjoin_cli.io.interning import Interner, Interners
 from probjoin_cli.io.opening import is_parquet
 from probjoin_cli.io.people import People
 from probjoin_cli.io.streams import Source
-from probjoin_cli.stats.header import Header, find_header, is_note
-from probjoin_cli.stats.records import Record, read_records, records_of
+from probjoin_cli.stats.account import Account, counted
+from probjoin_cli.stats.ending import Ending
+from probjoin_cli.stats.figures import is_figure
+from probjoin_cli.stats.header import Header
+from probjoin_cli.stats.header_rows import find_header, is_note
+from probjoin_cli.stats.records import EUROSTAT, Record, read_records, records_of
 from probjoin_cli.stats.sheet import MOST_FIELDS, MOST_ROWS, Sheet
 from probjoin_cli.stats.spec import Spec
 
 _MANY_ROWS = 1000
 
 
-def read_sheet(source: Source | People, spec: Spec, expected: Expected) -> Sheet:
+def read_sheet(source: Source | People, spec: Spec, expected: Expected, account: Account) -> Sheet:
     if isinstance(source, Source) and is_parquet(source):
         from probjoin_cli.io.arrow.parquet import parquet_people
 
         source = parquet_people(source, lambda share: None)
     if isinstance(source, People):
         return _from_columns(source, spec)
-    delimiter, head, blocks = read_records(source, spec, expected)
-    header = find_header(head, spec.header_row, expected, source.name)
-    body = _Body([row for line, row in head if line in header.lines], len(header.texts), source.name)
-    body.add_records([record for record in head if record[0] > header.lines[-1]])
-    for block in blocks:
-        if not body.add_plain_rows(block, delimiter):
-            body.add_records(records_of(block, delimiter))
+    records = read_records(source, spec, expected)
+    header = find_header(records, spec.header_row, expected, source.name)
+    header_rows = [row for line, row in records.first if line in header.lines]
+    body = _Body(header_rows, len(header.texts), source.name, Ending(spec.last_row, expected))
+    body.add_records([record for record in records.first if record[0] > header.lines[-1]])
+    for block in records.blocks:
+        if not body.add_plain_rows(block, records.delimiter):
+            body.add_records(records_of(block, records.delimiter))
     columns, lines = [column.whole() for column in body.columns], np.concatenate(body.lines)
 
-    notes = [" ".join(row) for line, row in head if line < header.lines[0]] + body.notes
+    titles = [" ".join(row) for line, row in records.first if line < header.lines[0]]
     end = len(lines)
     while end and _is_footer(texts := [column.text(end - 1) for column in columns]):
-        notes.append(" ".join(texts))
+        body.notes.append(" ".join(texts))
         end -= 1
     if not end:
         raise DataError.at(source.name, "there are no rows under the header")
-    return Sheet(source.name, delimiter, header, columns, lines, "\n".join(notes)).only(slice(end))
+    notes = [note for note in titles + body.notes if note.strip()]
+    if notes:
+        account.aside(f"{counted(len(notes), 'line')} of titles and notes")
+    sheet = Sheet(source.name, records.delimiter, header, columns, lines, "\n".join(notes), records.worksheet)
+    return _with_keys_apart(body.ending.first_table(sheet.only(slice(end)), account))
+
+
+def _with_keys_apart(sheet: Sheet) -> Sheet:
+    """Eurostat puts every key in the first column, with commas between them."""
+    title = sheet.header.title(0)
+    if not EUROSTAT.fullmatch(title):
+        return sheet
+    names, first = title.partition("\\")[0].split(","), sheet.columns[0]
+    pieces = [[*text.split(","), *[""] * len(names)] for text in first.texts]
+    keys = [
+        Column.distinct([each[place].strip() for each in pieces], first.codes) for place in range(len(names))
+    ]
+    header = Header(sheet.header.lines, [*((name,) for name in names), *sheet.header.texts[1:]])
+    return replace(sheet, header=header, columns=[*keys, *sheet.columns[1:]])
 
 
 def _from_columns(table: People, spec: Spec) -> Sheet:
     """A frame or a Parquet file has no titles or notes, and its header is known. That counts as line 1."""
-    if spec.header_row not in (None, 1):
-        raise DataError.at(table.name, "header_row is for text files and workbooks", "leave it out")
-    body = _Body([], len(table.header), table.name)
+    if spec.header_row not in (None, 1) or spec.last_row:
+        raise DataError.at(
+            table.name, "header_row and last_row are for text files and workbooks", "leave them out"
+        )
+    body = _Body([], len(table.header), table.name, Ending(None, bool))
     places = range(len(table.header))
     for columns in table.map(lambda batch: [batch.column(place) for place in places], places):
         body.add_columns(columns, body.rows + 2)
@@ -81,7 +106,8 @@ class _Column:
 
 
 class _Body:
-    def __init__(self, header_rows: Sequence[list[str]], width: int, file: str) -> None:
+    def __init__(self, header_rows: Sequence[list[str]], width: int, file: str, ending: Ending) -> None:
+        self.ending = ending
         self._header_rows, self._width, self._file = header_rows, width, file
         self._after_note = False
         self._interners: Interners = defaultdict(Interner)
@@ -100,7 +126,7 @@ class _Body:
 
     def add_plain_rows(self, block: Block, delimiter: str) -> bool:
         """Read a block as people are read, which is far faster, if `_is_data` would pass every line of it."""
-        if self._after_note or block.breaks < _MANY_ROWS:
+        if self._after_note or not self.ending.is_far_from(block) or block.breaks < _MANY_ROWS:
             return False
         try:
             batch = CsvBatch(block, Dialect(delimiter, ("",) * self._width, b"", 0, 0, True), self._interners)
@@ -133,11 +159,17 @@ class _Body:
 
     def _is_data(self, line: int, row: list[str]) -> bool:
         """What is set aside as a note is added to `notes`."""
-        if row in self._header_rows or not any(map(str.strip, row)):
+        if row in self._header_rows:
+            self.ending.meet_header(line)
+            return False
+        if self.ending.is_past(line, row, self._after_note):
+            self.notes += [" ".join(row)] if self.ending.is_a_note(row) else []
+            return False
+        if not any(map(str.strip, row)):
             return False
         too_wide = any(map(str.strip, row[self._width :]))
         # A note may run over several lines. A heading has no numbers either, but it is short.
-        runs_on = self._after_note and (too_wide or not any(map(is_number, row[1:])))
+        runs_on = self._after_note and (too_wide or not any(map(is_figure, row[1:])))
         runs_on = runs_on and not (len(row) == self._width and len(" ".join(row).split()) < 4)
         self._after_note = is_note(row[0]) or runs_on or (too_wide and _is_footer(row))
         if self._after_note:
@@ -155,4 +187,4 @@ def _is_footer(row: Sequence[str]) -> bool:
     """Prose with no number beside it, or a lone label that ends in a colon."""
     filled = [text for text in row if text.strip()] or [""]
     is_prose = len(filled[0].split()) > 4 or (len(filled) == 1 and ":" in filled[0])
-    return is_prose and not any(map(is_number, filled[1:]))
+    return is_prose and not any(map(is_figure, filled[1:]))

@@ -2,14 +2,16 @@
 
 import re
 import tomllib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from probjoin_cli.core import forms
 from probjoin_cli.errors import DataError, Option, Problem, UsageError, Wording
+from probjoin_cli.io.output import atomic_output
 from probjoin_cli.options import OPTIONS, Settings, option_named
-from probjoin_cli.stats.spec import ENTRIES, MEASURES, Spec
+from probjoin_cli.stats.spec import BLANK, ENTRIES, MEASURES, SUMS, Spec
 
 _TABLES = forms.list_of(
     forms.Form("", lambda value: isinstance(value, dict)), "written [[table]], with two brackets"
@@ -47,8 +49,25 @@ def read_config(text: str, path: str) -> Config:
     return Config(tuple(specs), defaults, tuple(top.get("ignore", ())))
 
 
+def add_specs(path: Path, specs: Sequence[Spec]) -> None:
+    """After the bytes that are there, which stay as they are."""
+    old = path.read_bytes() if path.exists() else b""
+    gap = "\n" * (2 - old.endswith(b"\n")) if old.strip() else ""
+    text = gap + "\n\n".join(spec.as_toml() for spec in specs) + "\n"
+    new = old + text.replace("\n", "\r\n" if b"\r\n" in old else "\n").encode()
+    try:
+        tomllib.loads(new.decode("utf-8-sig"))
+    except ValueError:
+        raise DataError.at(
+            path, "a [[table]] cannot be added to this file", "save it as UTF-8, or paste the specs"
+        ) from None
+    with atomic_output(str(path)) as file:
+        file.write(new)
+
+
 def read_spec(entries: Mapping[str, Any], place: str) -> Spec:
     entries = {name.replace("-", "_"): value for name, value in entries.items()}
+    entries = _with_margins_apart(entries)
     problems = _problems(
         entries, ENTRIES, place, (), [*OPTIONS, "ignore"], "it belongs above the first [[table]]"
     )
@@ -62,6 +81,18 @@ def read_spec(entries: Mapping[str, Any], place: str) -> Spec:
     if isinstance(entries.get("crosswalk"), str):
         entries["crosswalk"] = {"file": entries["crosswalk"]}
     return Spec(**entries)
+
+
+def _with_margins_apart(entries: dict[str, Any]) -> dict[str, Any]:
+    """Beside a numerator, a margin of error is the numerator's, and a pair of them is of both counts."""
+    if not ("numerator" in entries and entries.get("margin_of_error")):
+        return entries
+    margins = entries.pop("margin_of_error")
+    if isinstance(margins, dict) and set(margins) <= {"numerator", "denominator"}:
+        return entries | {f"{entry}_margin": columns for entry, columns in margins.items()}
+    if isinstance(margins, list) and len(margins) == 2 and not isinstance(entries["numerator"], list):
+        return entries | {"numerator_margin": margins[0], "denominator_margin": margins[1]}
+    return entries | {"numerator_margin": margins}
 
 
 def as_entries(problem: Problem, names: Collection[str]) -> Problem:
@@ -90,6 +121,10 @@ def _problems(
         if name not in known:
             remedy = its_place if name in misplaced else forms.nearest(name, [*known, *also_known])
             problems.append(Problem(f"unknown entry {name!r}", remedy, place))
+        elif value == BLANK and not known[name].test(value):
+            problems.append(
+                Problem(f"{name} has a blank to fill in", f"it must be {known[name].wanted}", place)
+            )
         elif not known[name].test(value):
             problems.append(Problem(f"{name} must be {known[name].wanted}", place=place))
     return problems
@@ -97,20 +132,28 @@ def _problems(
 
 def _conflicts(entries: Mapping[str, Any]) -> list[str]:
     has = {name for name, value in entries.items() if value not in ("", False)}
-    several = [name for name in MEASURES if isinstance(entries.get(name), list | dict)]
+    several = [
+        name for name in MEASURES if isinstance(entries.get(name), dict if name in SUMS else list | dict)
+    ]
     rules = {
         "give only one of rate, numerator and classes": len(has & {"rate", "numerator", "classes"}) > 1,
         "numerator and denominator go together": len(has & {"numerator", "denominator"}) == 1,
         "low and high go together": len(has & {"low", "high"}) == 1,
-        "give only one of margin_of_error, standard_error and low": len(has & {*MEASURES[4:7]}) > 1,
+        "give only one of margin_of_error, standard_error and low": len(
+            has & {"margin_of_error", "standard_error", "low"}
+        )
+        > 1,
+        "only a numerator and a denominator have margins of their own": "numerator" not in has
+        and has & {"numerator_margin", "denominator_margin"},
         "a numerator over a denominator has no scale": {"numerator", "scale"} <= has,
         "there must be at least two classes": "classes" in has
         and len(entries["classes"]) + ("remainder" in has) < 2,
         'several columns need the key that they differ in, as in across = "age"': several
         and "across" not in has,
-        "across needs a list of columns in rate or numerator": "across" in has
-        and not {"rate", "numerator"} & {*several},
+        "across needs the columns of rate, or of numerator and denominator": "across" in has
+        and not has & {"rate", "numerator"},
         "bandwidth needs kernel = true": "bandwidth" in has and "kernel" not in has,
-        "kernel matching takes no across or crosswalk": "kernel" in has and has & {"across", "crosswalk"},
+        "kernel matching takes no across, pivot or crosswalk": "kernel" in has
+        and has & {"across", "pivot", "crosswalk"},
     }
     return [rule for rule, broken in rules.items() if broken]

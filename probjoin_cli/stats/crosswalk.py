@@ -13,12 +13,13 @@ from probjoin_cli.io.streams import open_source
 from probjoin_cli.matching.keys import ListKeys
 from probjoin_cli.matching.kinds import KINDS
 from probjoin_cli.matching.names import is_key_name, key_name, squashed
+from probjoin_cli.stats.account import Account
 from probjoin_cli.stats.body import read_sheet
 from probjoin_cli.stats.key_finder import standard_key
 from probjoin_cli.stats.key_labels import KeyLabels, read_key
 from probjoin_cli.stats.places import read_place
 from probjoin_cli.stats.sheet import Sheet
-from probjoin_cli.stats.spec import Spec, refusal
+from probjoin_cli.stats.spec import BLANK, Spec, question
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,9 @@ class CrosswalkFile:
         named = {squashed(str(name)) for name in self._entries.values()}
         with open_source(str(folder / self._entries["file"])) as source:
             own = Spec(self._entries["file"], sheet=self._entries.get("sheet"))
-            self._sheet = read_sheet(source, own, lambda text: is_key_name(text) or squashed(text) in named)
+            self._sheet = read_sheet(
+                source, own, lambda text: is_key_name(text) or squashed(text) in named, Account(own.file)
+            )
 
     @property
     def likely_keys(self) -> set[str]:
@@ -71,14 +74,19 @@ class CrosswalkFile:
             raise DataError.at(
                 spec.file, f"the crosswalk starts from {theirs}, which is already a key of the table"
             )
-        links = _links(sheet, self._labels(start, theirs), self._labels(end, ours), entries.get("weight"))
+        links = _links(
+            sheet,
+            self._labels(start, theirs, spec, people),
+            self._labels(end, ours, spec, people),
+            entries.get("weight"),
+        )
         return Route(entries, key, Crosswalk(theirs, ours, links, entries.get("nested", False)))
 
     def _key_of(self, column: int) -> str:
         return standard_key(self._sheet, column) or key_name(self._sheet.header.title(column))
 
-    def _labels(self, column: int, key: str) -> KeyLabels:
-        place = read_place(self._sheet, {key: column}, (), None, None)
+    def _labels(self, column: int, key: str, spec: Spec, people: ListKeys | None) -> KeyLabels:
+        place = read_place(self._sheet, {key: column}, (), spec.within, people)
         return read_key(self._sheet, key, column) if place is None else place[1]
 
 
@@ -90,11 +98,12 @@ def _direction(sheet: Sheet, spec: Spec, keys: list[str]) -> dict[str, Any]:
     starts = [column for column in (zips or range(len(titles))) if column not in ends]
     if len(starts) == len(ends) == 1:
         return {"from": sheet.header.name(starts[0]), "to": sheet.header.name(ends[0])}
-    example = {**(spec.crosswalk or {}), "from": sheet.header.name(0), "to": sheet.header.name(1)}
-    raise refusal(
+    example = {**(spec.crosswalk or {}), "from": BLANK, "to": BLANK}
+    raise question(
         sheet.file,
         "it is unclear which columns the crosswalk leads from and to",
         replace(spec, crosswalk=example),
+        crosswalk=f"each is one of {sheet.names(sheet.named)}",
     )
 
 

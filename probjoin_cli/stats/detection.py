@@ -1,4 +1,4 @@
-"""Filling in the spec's columns where the file leaves no doubt. Otherwise the error shows the TOML to write."""
+"""Filling in the spec's rate and keys where the file leaves no doubt. Otherwise the error shows the TOML to write."""
 
 import re
 from collections.abc import Sequence
@@ -7,39 +7,35 @@ from typing import Any
 
 import numpy as np
 
-from probjoin_cli.core.numerals import read_numbers
-from probjoin_cli.errors import DataError, first_few
+from probjoin_cli.errors import DataError
 from probjoin_cli.io.csv.dialect import Expected
 from probjoin_cli.matching.keys import ListKeys
 from probjoin_cli.matching.kinds import KINDS, kind_of
 from probjoin_cli.matching.names import is_key_name, squashed
-from probjoin_cli.stats.header import SECTION
+from probjoin_cli.stats.account import Account
+from probjoin_cli.stats.arithmetic import are_shares_of_a_row, is_share_of_the_rows
+from probjoin_cli.stats.head_counts import COUNT, PEOPLE, SAMPLE
 from probjoin_cli.stats.key_finder import DESCRIPTIVE, KeyFinder
+from probjoin_cli.stats.precision import is_about_precision
 from probjoin_cli.stats.sheet import Sheet
-from probjoin_cli.stats.spec import MEASURES, ByLabel, Spec, listed, refusal, toml_value
-from probjoin_cli.stats.units import decimal_of
+from probjoin_cli.stats.spec import BLANK, MEASURES, Spec, listed, question
 
 _RATE = re.compile(
     r"(crude)?rates?(in)?(percent|pct|per\d+k?)?|p|prob(ability)?|percent(age)?|pct|%|proportion|share|prevalence"
 )
 _VALUE = frozenset({"value", "datavalue", "obsvalue", "estimate"})
-_COUNT = frozenset({"count", "counts", "n", "samplesize", "respondents"})
-_PEOPLE = re.compile(r"\b(population|pop|people|persons)\b|^totalpop")
-_PRECISION = {
-    "margin_of_error": re.compile(r"margin of error|\bmoe\b|^±"),
-    "standard_error": re.compile(r"standard error|\bstd? ?err|^se$"),
-    "low": re.compile(r"\blow(er)?\b.*\b(confidence|ci)\b|\b(confidence|ci)\b.*\blow(er)?\b"),
-    "high": re.compile(r"\b(high|upper)\b.*\b(confidence|ci)\b|\b(confidence|ci)\b.*\b(high|upper)\b"),
-}
+_MAKE_UP = re.compile(r"share|proportion|distribution|\bof (total|sample|voters|respondents|population)")
+_MOST_CLASSES = 200
 
 
 def expected_names(spec: Spec, people: ListKeys | None, classes: Sequence[str]) -> Expected:
     """A test of whether a text is likely to be in this table's header."""
-    named = [*(spec.keys or {}).values(), *(spec.where or {}), *(spec.classes or {}).values(), *classes]
-    named += [name for entry in MEASURES for name in listed(getattr(spec, entry))]
-    names = {squashed(name) for name in named if isinstance(name, str)} | _VALUE | {"count"}
-
-    names |= set(map(squashed, people.people.header)) if people else set()
+    named = [*listed([spec.keys, spec.pivot]), *(spec.where or {}), *classes]
+    named += (
+        [] if spec.pivot else [name for entry in (*MEASURES, "classes") for name in spec.columns_of(entry)]
+    )
+    names = {squashed(part) for name in named if isinstance(name, str) for part in (name, *name.split("!!"))}
+    names |= _VALUE | {"count", *map(squashed, people.people.header if people else ())}
 
     def expected(text: str) -> bool:
         name = squashed(text[:400])
@@ -49,165 +45,167 @@ def expected_names(spec: Spec, people: ListKeys | None, classes: Sequence[str]) 
     return expected
 
 
+def free_columns(sheet: Sheet, spec: Spec) -> list[int]:
+    """The columns that no entry names."""
+    header = sheet.header
+    taken = {column for name in listed([spec.keys, spec.pivot]) for column in header.find(name)}
+    for name in (name for entry in (*MEASURES, "classes") for name in spec.columns_of(entry)):
+        taken.update(header.find(name), header.like(name) if spec.across and isinstance(name, str) else ())
+    return [column for column in sheet.named if column not in taken]
+
+
 class Detector:
-    def __init__(self, sheet: Sheet, spec: Spec, finder: KeyFinder) -> None:
-        self._sheet, self._header, self.spec, self._finder = sheet, sheet.header, spec, finder
-        self._key_of = finder.key_of
+    def __init__(self, sheet: Sheet, spec: Spec, finder: KeyFinder, account: Account) -> None:
+        self._sheet, self._header, self._spec, self._finder = sheet, sheet.header, spec, finder
+        self._account, self._free = account, free_columns(sheet, spec)
+        self._filtered = {column for name in spec.where or {} for column in sheet.header.find(name)}
 
-    def complete(self, classes: Sequence[str]) -> Spec:
-        if not (self.spec.rate or self.spec.numerator or self.spec.classes):
-            self.spec = replace(self.spec, **(self._classes(classes) if classes else self._rate()))
-        if not self.spec.numerator and not self.spec.across and self.spec.count is None:
-            self.spec = replace(self.spec, count=self._count())
-        if self.spec.rate and all(getattr(self.spec, entry) is None for entry in _PRECISION):
-            self.spec = replace(self.spec, **self._precision())
-        if self.spec.keys is None:
-            self.spec = replace(self.spec, keys=self._keys())
-        if not self.spec.keys and not self.spec.across:
-            example = replace(self.spec, keys={"zip": self._header.name(0)})
-            raise refusal(self._sheet.file, "no column is a key", example)
-        return self.spec
+    def with_rate(self, classes: Sequence[str]) -> Spec:
+        spec = self._spec
+        if spec.rate or spec.numerator or spec.classes:
+            return spec
+        return replace(spec, **(self._classes(classes) if classes else self._rate()))
 
-    def _free(self) -> list[int]:
-        """The columns that no entry names."""
-        spec = self.spec
-        names = [name for entry in (*MEASURES, "keys", "classes") for name in listed(getattr(spec, entry))]
-        taken = {column for name in names for column in self._header.find(name)}
-        return [
-            c
-            for c, texts in enumerate(self._header.texts)
-            if c not in taken and texts and texts != (SECTION,)
-        ]
+    def with_keys(self, apart: Sequence[int] = ()) -> Spec:
+        """`apart` are columns that tell rows apart without being keys."""
+        spec = self._spec
+        if spec.keys is None:
+            found = self._finder.find(self._free, self._filtered, bool(spec.kernel), bool(spec.across), apart)
+            unnamed = [column for column, texts in enumerate(self._header.texts) if not texts]
+            others = [column for column in (*self._free, *unnamed) if column != found.get("county")]
+            is_of_no_use = self._finder.lacks_all(found) and not (spec.across or spec.kernel)
+            if is_of_no_use and (mixed := self._finder.in_mixed_columns(others)):
+                specs = [replace(spec, keys=self._named({key: column})) for key, column in mixed.items()]
+                raise question(self._sheet.file, "the people's keys are in a column among others", *specs)
+            spec = replace(spec, keys=self._named(found))
+            self._account.reasons["keys"] = "; ".join(dict.fromkeys(map(self._finder.reason, found.values())))
+        if not spec.keys and not spec.across:
+            offered = f"the people's key, and one of {self._sheet.names(self._free)}"
+            raise question(
+                self._sheet.file, "no column is a key", replace(spec, keys={BLANK: BLANK}), keys=offered
+            )
+        return spec
 
-    def _words(self, column: int) -> str:
-        return self._header.title(column).casefold().replace("_", " ")
+    def _named(self, keys: dict[str, int]) -> dict[str, str | int]:
+        return {
+            key: self._header.name(column) for key, column in sorted(keys.items(), key=lambda each: each[1])
+        }
 
     def _called(self, *names: str) -> list[int]:
-        return [column for column in self._free() if self._header.is_called(column, frozenset(names))]
+        return [column for column in self._free if self._header.is_called(column, frozenset(names))]
+
+    def _could_be_rate(self, column: int) -> bool:
+        header = self._header
+        is_something_else = header.is_called(column, COUNT | DESCRIPTIVE | {"year"}) or SAMPLE.fullmatch(
+            header.words(column)
+        )
+        if column in self._filtered or is_something_else or not self._sheet.is_numeric(column):
+            return False
+        return not self._finder.key_of(column) and not is_about_precision(self._sheet, column)
 
     def _rate(self) -> dict[str, Any]:
-        name, free = self._header.name, self._free()
-        plain = [c for c in free if any(_RATE.fullmatch(squashed(text)) for text in self._header.texts[c])]
+        sheet, name, reasons = self._sheet, self._header.name, self._account.reasons
         top, bottom = self._called("numerator"), self._called("denominator")
         if len(top) == len(bottom) == 1:
+            reasons["numerator"] = "the two columns are named so"
             return {"numerator": name(top[0]), "denominator": name(bottom[0])}
-        filtered = {column for each in self.spec.where or {} for column in self._header.find(each)}
-        numeric = [
-            column
-            for column in free
-            if column not in filtered
-            and self._sheet.is_numeric(column)
-            and not self._key_of(column)
-            and not self._header.is_called(column, _COUNT | DESCRIPTIVE | {"year"})
-            and not any(pattern.search(self._words(column)) for pattern in _PRECISION.values())
-        ]
+        numeric = list(filter(self._could_be_rate, self._free))
         # A lone column of rates may bear the name of the people's column of outcomes.
-        numeric = numeric or [
-            c for c in free[1:] if self._key_of(c) not in (None, *KINDS) and self._sheet.is_numeric(c)
+        named_alike = (c for c in self._free[1:] if self._finder.key_of(c) not in (None, *KINDS))
+        numeric = numeric or list(filter(sheet.is_numeric, named_alike))
+        uncounted = [
+            column for column in numeric if not PEOPLE.match(self._header.words(column)) or len(numeric) == 1
         ]
-        uncounted = [column for column in numeric if not _PEOPLE.fullmatch(self._words(column))]
-        for columns in (self._called("rate"), plain, self._called(*_VALUE), uncounted):
-            if len(columns) == 1:
-                return {"rate": name(columns[0])}
-            if columns:
-                break
-        if 2 < len(uncounted) <= 30 and self._add_up(uncounted) and not self._across(uncounted):
-            return {"classes": {self._header.texts[column][-1]: name(column) for column in uncounted}}
-        raise self._doubt_about_rate(numeric)
+        plain = [
+            c for c in self._free if any(_RATE.fullmatch(squashed(text)) for text in self._header.texts[c])
+        ]
 
-    def _add_up(self, columns: list[int]) -> bool:
-        """Whether these are shares of a whole: they add up to 1, or to 100, in nearly every full row."""
-        sheet, decimal = self._sheet, decimal_of(self._sheet, columns)
-        rows = range(min(len(sheet.lines), 200))
-        totals = np.sum(
-            [read_numbers([sheet.columns[c].text(row) for row in rows], decimal) for c in columns], 0
+        if len(named := self._called("rate")) == 1:
+            reasons["rate"] = "it is named so"
+            return {"rate": name(named[0])}
+        columns = named or plain or self._called(*_VALUE) or uncounted
+        if len(columns) == 1:
+            self._refuse_other_figures(columns[0], numeric, is_named=columns is not uncounted)
+            reasons["rate"] = (
+                "no other column could be" if columns == uncounted else "no other is named as a rate"
+            )
+            return {"rate": name(columns[0])}
+        if (
+            2 < len(uncounted) <= _MOST_CLASSES
+            and are_shares_of_a_row(sheet, uncounted)
+            and not self._across(uncounted)
+        ):
+            reasons["classes"] = "they add up to the whole in each row"
+            return {"classes": {self._header.texts[column][-1]: name(column) for column in uncounted}}
+        problem = (
+            f"several columns could be the rate: {sheet.names(numeric)}"
+            if numeric
+            else "no column holds rates"
         )
-        totals = totals[totals > 0]
-        return bool(len(totals)) and any((abs(totals / whole - 1) < 0.011).mean() > 0.9 for whole in (1, 100))
+        raise self._question(problem, numeric or self._free)
+
+    def _refuse_other_figures(self, column: int, numeric: list[int], is_named: bool) -> None:
+        """The only likely column may hold each row's share of the people, or its cases."""
+        sheet, others = self._sheet, [each for each in numeric if each != column]
+        rivals = [each for each in others if not PEOPLE.match(self._header.words(each))]
+        is_likely = rivals or _MAKE_UP.search(self._header.words(column)) or len(sheet.lines) > 3
+        if is_likely and is_share_of_the_rows(sheet, column):
+            problem = f"{sheet.names([column])} adds up to the whole, as each row's share of the people would"
+            raise self._question(problem, rivals or [column])
+        figures = sheet.figures(column, sheet.sampled)
+        if (
+            others
+            and not is_named
+            and np.nanmax(figures, initial=0) > 100
+            and not re.search(r"\b(rate|per)\b", self._header.words(column))
+        ):
+            raise self._question(f"{sheet.names([column])} may hold rates or people", numeric)
 
     def _across(self, columns: list[int]) -> dict[str, Any]:
-        """The entries to suggest if these columns are headed by sexes or ages."""
+        """The entries to suggest if these columns are headed by sexes or ages, each once."""
         for key in ("sex", "age"):
             kind = kind_of(key)
-            labels = {column: kind.table_label(self._header.texts[column][-1]) for column in columns}
-            if (
-                len(found := [c for c, label in labels.items() if len(label) > 1 and kind.recognises(label)])
-                > 1
-            ):
+            texts = {column: self._header.texts[column][-1] for column in columns[:30]}
+            found = {
+                c: kind.table_label(text) for c, text in texts.items() if kind.fits(text) and len(text) > 1
+            }
+            if len(set(found.values())) == len(found) > 1:
                 return {"across": key, "rate": [self._header.name(column) for column in found]}
         return {}
 
-    def _doubt_about_rate(self, numeric: list[int]) -> DataError:
-        name = self._header.name
-        keys = self.spec.keys or {key: name(c) for c in self._free() if (key := self._key_of(c))}
-        spec = replace(self.spec, keys=keys or {"zip": name(0)})
-        if not numeric:
-            return refusal(
-                self._sheet.file,
-                "no column holds rates",
-                replace(spec, rate=name(len(self._header.texts) - 1)),
+    def _question(self, problem: str, numeric: list[int]) -> DataError:
+        sheet, spec = self._sheet, self._spec
+        labels = [column for column in self._free if column not in numeric]
+        spec = replace(spec, keys=spec.keys or self._named(self._finder.sure(labels, self._filtered)) or None)
+        specs = [replace(spec, **(self._across(numeric) or {"rate": BLANK}))]
+        if 1 < len(numeric) <= _MOST_CLASSES and are_shares_of_a_row(sheet, numeric):
+            specs.append(
+                replace(spec, classes={self._header.texts[c][-1]: self._header.name(c) for c in numeric})
             )
-        names = [name(column) for column in numeric[:30]]
-        likeliest = next(
-            (c for c in numeric if re.search(r"rate|percent|pct|%|share", self._words(c))), numeric[0]
+        elif (
+            sum(np.nanmax(sheet.figures(column, sheet.sampled), initial=0) > 100 for column in numeric[:30])
+            and not specs[0].across
+        ):
+            specs.append(replace(spec, numerator=BLANK, denominator=BLANK))
+        offered = "one of those" if sheet.names(numeric) in problem else f"one of {sheet.names(numeric)}"
+        return question(
+            sheet.file,
+            problem,
+            *specs,
+            rate=offered,
+            numerator=offered,
+            denominator="another, or a list to add up",
         )
-        examples = [replace(spec, **(self._across(numeric[:30]) or {"rate": name(likeliest)}))]
-        if len(numeric) <= 30 and self._add_up(numeric):
-            examples.append(replace(spec, classes={str(each): each for each in names}))
-        elif len(numeric) == 2 and not examples[0].across:
-            examples.append(replace(spec, numerator=names[0], denominator=names[1]))
-        shown = first_few([toml_value(name(column)) for column in numeric[:31]], 30)
-        return refusal(self._sheet.file, f"several columns could be the rate: {shown}", *examples)
 
     def _classes(self, classes: Sequence[str]) -> dict[str, Any]:
-        found: ByLabel = {}
-        for each in classes:
-            spellings = [
-                each,
-                *(f"{start} {each}" for start in ("pct", "percent", "share", "rate", "p", "probability")),
-            ]
-            columns = next(filter(None, map(self._header.find, spellings)), [])
-            found[each] = self._header.name(columns[0]) if len(columns) == 1 else "?"
-        if lacking := [each for each, column in found.items() if column == "?"]:
-            numeric = [self._header.name(c) for c in self._free()[:30] if self._sheet.is_numeric(c)]
-            problem = (
-                f"no column is called {', '.join(lacking)}; those with numbers are {toml_value(numeric)}"
-            )
-            raise refusal(self._sheet.file, problem, replace(self.spec, classes=found))
-        return {"classes": found}
-
-    def _count(self) -> Any:
-        counts = self._called(*_COUNT)
-        people = [c for c in self._free() if _PEOPLE.search(self._words(c)) and self._sheet.is_numeric(c)]
-        if counts and len(counts + people) > 1:
-            names = [self._header.name(column) for column in counts + people]
-            problem = f"the people behind each rate could be in {' or '.join(map(toml_value, names))}"
-            raise refusal(self._sheet.file, problem, replace(self.spec, count=names[-1]))
-        found = counts + people
-        is_share = found and re.search(
-            r"%|percent|pct|share|density|\bper\b|median|mean|average", self._words(found[0])
-        )
-        return self._header.name(found[0]) if len(found) == 1 and not is_share else None
-
-    def _precision(self) -> dict[str, Any]:
-        """A margin of error belongs to the column just before it, unless the table has only the one."""
-        rates = [self._sheet.place(name, "rate") for name in listed(self.spec.rate)]
         found: dict[str, Any] = {}
-        for entry, pattern in _PRECISION.items():
-            columns = [column for column in self._free() if pattern.search(self._words(column))]
-            beside = [column + 1 for column in rates if column + 1 in columns]
-            alone = len(columns) == 1 and (entry in ("low", "high") or len(self._header.texts) < 6)
-            if len(beside) == len(rates) or (alone and len(rates) == 1):
-                names = [self._header.name(column) for column in beside or columns]
-                found[entry] = names if self.spec.across else names[0]
-        for entries in (["margin_of_error"], ["standard_error"], ["low", "high"]):
-            if all(entry in found for entry in entries):
-                return {entry: found[entry] for entry in entries}
-        return {}
-
-    def _keys(self) -> ByLabel:
-        filtered = {column for name in self.spec.where or {} for column in self._header.find(name)}
-        found = self._finder.find(self._free(), filtered, bool(self.spec.kernel), bool(self.spec.across))
-        return {
-            key: self._header.name(column) for key, column in sorted(found.items(), key=lambda each: each[1])
-        }
+        for each in classes:
+            starts = ("pct", "percent", "share", "rate", "p", "probability")
+            columns = next(filter(None, map(self._header.find, [each, *(f"{s} {each}" for s in starts)])), [])
+            found[each] = self._header.name(columns[0]) if len(columns) == 1 else BLANK
+        if lacking := [each for each, column in found.items() if column == BLANK]:
+            offered = f"those with numbers are {self._sheet.names(list(filter(self._sheet.is_numeric, self._free)))}"
+            problem = f"no column is called {', '.join(lacking)}"
+            raise question(self._sheet.file, problem, replace(self._spec, classes=found), classes=offered)
+        self._account.reasons["classes"] = "they are named as the outcome's classes"
+        return {"classes": found}

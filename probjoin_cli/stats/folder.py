@@ -5,28 +5,23 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
-from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
 from probjoin_cli.core.tables import YES_NO, Table
 from probjoin_cli.errors import Assumption, DataError, Problem, UsageError
-from probjoin_cli.io.opening import PARQUET
 from probjoin_cli.io.people import People
-from probjoin_cli.io.streams import open_source, read_text
-from probjoin_cli.io.workbook import WORKBOOKS
+from probjoin_cli.io.streams import read_text
 from probjoin_cli.matching.keys import ListKeys
 from probjoin_cli.options import Settings
-from probjoin_cli.stats.config import Config, as_entries, read_config
+from probjoin_cli.stats.config import Config, add_specs, as_entries, read_config
+from probjoin_cli.stats.files import UNREAD_DATA, is_parquet_folder, open_table, why_no_table
 from probjoin_cli.stats.nesting import nested
+from probjoin_cli.stats.outcomes import is_wanted, refuse_mixed
 from probjoin_cli.stats.reading import Reading, read_table
 from probjoin_cli.stats.spec import ENTRIES, Spec
 
 CONFIG = "probjoin.toml"
-_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".psv", ".tab", ".dat", *WORKBOOKS, *PARQUET)
-_NEVER_A_TABLE = re.compile(
-    r"[.~#]|(read.?me|licen[sc]e|copying|notes|sources?)(\.|$)|.*-(column-metadata|table-notes)\.", re.I
-)
 
 
 @dataclass(frozen=True)
@@ -44,7 +39,10 @@ Sources = Sequence[str | Given]
 class Stats:
     readings: list[Reading] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
-    ignored: list[str] = field(default_factory=list)
+    ignored: dict[str, str] = field(default_factory=dict)
+    """The files that were not read, and why."""
+    undescribed: set[Path] = field(default_factory=set)
+    """The tables that probjoin.toml says nothing about."""
 
     @property
     def tables(self) -> tuple[Table, ...]:
@@ -52,7 +50,10 @@ class Stats:
 
     @property
     def warnings(self) -> list[Assumption]:
-        return [warning for reading in self.readings for warning in reading.warnings]
+        unread = [file for file, reason in self.ignored.items() if reason == UNREAD_DATA]
+        remedy = "save it as CSV, or list it under ignore in probjoin.toml"
+        found = [Assumption(f"{file} may be a table, but {UNREAD_DATA}", remedy) for file in unread]
+        return found + [warning for reading in self.readings for warning in reading.account.warnings]
 
     @contextmanager
     def noting_problems(self, path: str | None = None) -> Iterator[None]:
@@ -77,7 +78,9 @@ def read_defaults(sources: Sources) -> Settings:
     return Settings(**defaults)
 
 
-def read_stats(sources: Sources, people: ListKeys | None, classes: Sequence[str] | None) -> Stats:
+def read_stats(
+    sources: Sources, people: ListKeys | None, classes: Sequence[str] | None, outcome: str | None = None
+) -> Stats:
     """Every table that can be read, sorted by name, and what is wrong with the others."""
     stats = Stats()
     found: list[tuple[Path, Spec, People | None]] = []
@@ -86,16 +89,18 @@ def read_stats(sources: Sources, people: ListKeys | None, classes: Sequence[str]
             if isinstance(source, Given):
                 found.append((Path(), source.spec, source.columns))
             else:
-                found += [(folder, spec, None) for folder, spec in _specs(Path(source), stats.ignored)]
+                found += [(folder, spec, None) for folder, spec in _specs(Path(source), stats)]
+    specs = [spec for _, spec, _ in found]
+    found = [each for each in found if is_wanted(each[1], specs, outcome)]
     described = next(
         ([*spec.classes, *filter(None, [spec.remainder])] for _, spec, _ in found if spec.classes), []
     )
     # A crosswalk gives the people a key that any later table may use.
     for folder, spec, columns in sorted(found, key=lambda each: not each[1].crosswalk):
-        path = str(folder / spec.file)
+        path = folder / spec.file
         with (
-            stats.noting_problems(path),
-            open_source(path) if columns is None else nullcontext(columns) as table,
+            stats.noting_problems(str(path)),
+            open_table(path) if columns is None else nullcontext(columns) as table,
         ):
             stats.readings.append(read_table(table, spec, folder, people, classes or described))
     readings = sorted(_named(stats.readings), key=lambda reading: reading.table.name)
@@ -107,6 +112,7 @@ def read_stats(sources: Sources, people: ListKeys | None, classes: Sequence[str]
         with stats.noting_problems():
             stats.readings.append(replace(reading, table=_in_order(reading.table, order)))
     with stats.noting_problems():
+        refuse_mixed(stats.readings)
         tables = nested(stats.tables)
         stats.readings = [
             replace(each, table=table) for each, table in zip(stats.readings, tables, strict=True)
@@ -115,43 +121,55 @@ def read_stats(sources: Sources, people: ListKeys | None, classes: Sequence[str]
 
 
 def _config_path(path: Path) -> Path:
-    return path if path.suffix.lower() == ".toml" else (path if path.is_dir() else path.parent) / CONFIG
+    return (
+        path if path.suffix.lower() == ".toml" else (path if _is_stats_folder(path) else path.parent) / CONFIG
+    )
+
+
+def _is_stats_folder(path: Path) -> bool:
+    return path.is_dir() and not is_parquet_folder(path)
 
 
 def _config(path: Path) -> Config:
     return read_config(read_text(str(path)), str(path)) if path.is_file() else Config()
 
 
-def _specs(path: Path, ignored: list[str]) -> Iterator[tuple[Path, Spec]]:
+def _specs(path: Path, stats: Stats) -> Iterator[tuple[Path, Spec]]:
     if not path.exists():
         raise DataError.at(path, "there is no such folder or file")
     config_path = _config_path(path)
     config, folder = _config(config_path), config_path.parent
-    specs = list(config.specs)
-    if not path.is_dir() and path != config_path:
-        specs = [spec for spec in specs if (folder / spec.file).resolve() == path.resolve()] or [
-            Spec(path.name)
-        ]
+    specs, new = list(config.specs), []
+    if path != config_path and not _is_stats_folder(path):
+        specs = [spec for spec in specs if (folder / spec.file).resolve() == path.resolve()]
+        new = [] if specs else [path]
     elif config_path.name == CONFIG:
         crosswalks = [str(spec.crosswalk["file"]) for spec in specs if spec.crosswalk]
         named = {(folder / file).resolve() for file in (*crosswalks, *(spec.file for spec in specs))}
         for file in sorted(
             file for file in folder.iterdir() if file.resolve() not in named and file != config_path
         ):
-            is_table = file.name.lower().removesuffix(".gz").endswith(_TABLE_SUFFIXES) and not file.is_dir()
-            if (
-                is_table
-                and not _NEVER_A_TABLE.match(file.name)
-                and not any(fnmatch(file.name, p) for p in config.ignore)
-            ):
-                specs.append(Spec(file.name))
+            if (reason := why_no_table(file, config.ignore)) is None:
+                new.append(file)
             elif not file.name.startswith("."):
-                ignored.append(str(file))
-    if not specs:
+                stats.ignored[str(file)] = reason
+    if not specs and not new:
         raise DataError.at(
-            path, "there are no tables here; their names end in .csv, .tsv, .txt, .xlsx or .parquet"
+            path, "there are no tables here; their names end in .csv, .tsv, .txt, .xlsx, .json or .parquet"
         )
-    return ((folder, spec) for spec in specs)
+    stats.undescribed.update(new)
+    return ((folder, spec) for spec in (*specs, *(Spec(file.name) for file in new)))
+
+
+def write_specs(stats: Stats) -> list[str]:
+    """Add the spec of each table that has none to its folder's probjoin.toml, and return those files' names."""
+    new: dict[Path, list[Spec]] = {}
+    for reading in stats.readings:
+        if reading.folder / reading.spec.file in stats.undescribed:
+            new.setdefault(reading.folder / CONFIG, []).append(reading.spec)
+    for path, specs in new.items():
+        add_specs(path, specs)
+    return list(map(str, new))
 
 
 def _named(readings: Sequence[Reading]) -> Iterator[Reading]:

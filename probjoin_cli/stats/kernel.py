@@ -16,7 +16,6 @@ from probjoin_cli.matching.kinds.label import Kind
 from probjoin_cli.matching.names import key_name
 from probjoin_cli.stats.sheet import Sheet
 from probjoin_cli.stats.spec import Spec
-from probjoin_cli.stats.units import decimal_of
 from probjoin_cli.stats.values import Values
 
 
@@ -30,7 +29,7 @@ def smoothed(
         raise DataError.at(
             sheet.file, f"kernel matching needs keys that are quantities, and {named[0]} is a label"
         )
-    decimal = spec.decimal or decimal_of(sheet, list(keys.values()))
+    decimal = spec.decimal or sheet.decimal_of(list(keys.values()))
     points = np.empty((len(sheet.lines), len(keys)))
     for place, (key, column) in enumerate(keys.items()):
         texts, places = sheet.columns[column].present()

@@ -1,6 +1,7 @@
 """Choosing a table's rows, and completing labels that the publisher wrote only once."""
 
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,9 @@ from probjoin_cli.errors import DataError, first_few
 from probjoin_cli.io.column import Column
 from probjoin_cli.matching.kinds import kind_of
 from probjoin_cli.matching.kinds.label import tidy
-from probjoin_cli.matching.names import is_key_name, key_name
+from probjoin_cli.matching.names import is_key_name, key_name, squashed
+from probjoin_cli.stats.account import Account, counted
+from probjoin_cli.stats.footnotes import plainer
 from probjoin_cli.stats.header import SECTION, Header
 from probjoin_cli.stats.sheet import Sheet
 from probjoin_cli.stats.spec import Spec, toml_value
@@ -38,7 +41,8 @@ def with_labels_completed(sheet: Sheet, spec: Spec) -> Sheet:
     return replace(sheet, columns=columns)
 
 
-def kept_by_where(sheet: Sheet, spec: Spec) -> Sheet:
+def kept_by_where(sheet: Sheet, spec: Spec, account: Account) -> Sheet:
+    rows = len(sheet.lines)
     for name, wanted in (spec.where or {}).items():
         column = sheet.columns[sheet.place(name, "where")]
         kept = np.zeros(len(sheet.lines), bool)
@@ -51,6 +55,8 @@ def kept_by_where(sheet: Sheet, spec: Spec) -> Sheet:
                 )
             kept |= found
         sheet = sheet.only(kept)
+    if rows > len(sheet.lines):
+        account.aside(f"{counted(rows - len(sheet.lines), 'row')} that where leaves out")
     return sheet
 
 
@@ -58,11 +64,12 @@ def _equal_to(column: Column, value: Any) -> Bools:
     label = tidy(str(value))
     if type(value) is int:
         return column.each(lambda text: text != "" and tidy(text).lstrip("0") == label.lstrip("0"))
-    return column.each(lambda text: tidy(text) == label)
+    found = column.each(lambda text: tidy(text) == label)
+    return found if found.any() else column.each(lambda text: label in map(tidy, islice(plainer(text), 2)))
 
 
 def _with_sections(sheet: Sheet, spec: Spec) -> Sheet:
-    if sheet.header.find(SECTION):
+    if any(SECTION in map(squashed, texts) for texts in sheet.header.texts):
         return sheet
     key = next((key_name(key) for key, name in (spec.keys or {}).items() if name == SECTION), None)
     is_used = key is not None or SECTION in (spec.where or {})

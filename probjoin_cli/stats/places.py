@@ -32,9 +32,10 @@ from probjoin_cli.matching.us.columns import (
     part_column,
 )
 from probjoin_cli.matching.us.geoids import COUNTY, LEVELS, NATION, STATE
-from probjoin_cli.matching.us.homes import home_of
+from probjoin_cli.matching.us.homes import home_of, lacks_parents
 from probjoin_cli.stats.key_labels import LEFT_OUT, TOTAL, KeyLabels, nation_rows, said_total_elsewhere
 from probjoin_cli.stats.sheet import Sheet
+from probjoin_cli.stats.whole import with_total
 
 _ALL_OF_THEM = re.compile(r"all (counties|tracts|block groups)|state ?(wide|total)|county ?(wide|total)")
 
@@ -54,7 +55,9 @@ def named_by_values(sheet: Sheet, keys: Mapping[str, int], people: ListKeys | No
 
 def _holds_prefixes(texts: Sequence[str], people: ListKeys | None) -> bool:
     kind = kind_of("zip")
-    if any(kind.fits(text) and not zips.is_short(text) for text in texts):
+    if not mostly(zips.is_short, texts[:200]) or any(
+        kind.fits(text) and not zips.is_short(text) for text in texts
+    ):
         return False
     if people and not any(map(zips.can_only_be_a_prefix, texts)):
         return not set(people.top("zip3")).isdisjoint(map(kind_of("zip3").standardise, texts))
@@ -71,15 +74,17 @@ def read_place(
     parts = _parts(sheet, named, {*taken, *keys.values()})
     level, home = parts[-1].level, home_named(within) if within else None
     texts, places = _joined(sheet, parts)
-    labels = PlaceReader(parts, level, home).labels(texts)
+    reader = PlaceReader(parts, level, home)
+    labels = reader.labels(texts)
     if not kind_of(LEVELS[level]).is_american(list(filter(None, labels))):
         return None
-    if people and not any(map(geoids.is_whole, labels)):
+    if people and (lacks_parents(labels) or any(part.doubts_tracts for part in parts)):
+        theirs = people.top(LEVELS[level], is_american=True)
         try:
-            home = home_of(sorted(set(labels) - {""}), level, people.top(LEVELS[level], is_american=True))
+            reader = PlaceReader(parts, level, home_of(sorted(set(labels) - {""}), level, theirs) or home)
+            labels = reader.by_tracts_that_meet(lambda each: each.labels(texts), set(theirs)).labels(texts)
         except DataError as error:
             raise error.but(place=sheet.file) from None
-        labels = PlaceReader(parts, level, home).labels(texts) if home else labels
 
     marks = np.zeros(len(labels), int)
     for place in compress(count(), map(not_, map(str.isdigit, labels))):
@@ -110,7 +115,7 @@ def _parts(sheet: Sheet, named: Mapping[int, int], taken: set[int]) -> list[Part
         if part.holds_names:
             cities = (text for text in sheet.columns[part.place].present()[0] if "city" in text.lower())
             names = (geoids.read_place(text, part.style)[COUNTY] for text in cities)
-            style = replace(part.style, names_cities=any(map(counties.is_city_beside_a_county, names)))
+            style = replace(part.style, cities=counties.cities_among(names))
             parts[number] = replace(part, style=style)
     return sorted(parts, key=lambda part: part.level)
 
@@ -180,11 +185,18 @@ def with_wider_margins(table: Table) -> Table:
         levels = np.full(len(labels), -1)
         for wider in np.flatnonzero(kind_of(key).wider(labels)).tolist():
             levels[wider] = geoids.level_of(labels[wider], LEVELS.index(key))
-        for level in sorted(set(levels.tolist()) - {-1}):
+        for level in sorted(set(levels.tolist()) - {-1}, reverse=True):
             rows = table.only(levels[table.cells[:, place]] == level)
             keys = tuple(LEVELS[level] if each == key else each for each in table.keys)
             margins.append(replace(rows, keys=keys, margins=(), suppressed=None))
-    return replace(table, margins=tuple(margins))
+    table = replace(table, margins=tuple(margins))
+    # In a table of one state, its row is the Total.
+    widest = margins[-1:] if len(table.keys) == 1 and not table.margin(frozenset()) else []
+    for margin in (margin for margin in widest if len(margin.rates) == 1):
+        (label,), kind = margin.labels[0], kind_of(table.keys[0])
+        if set(kind.holders(table.labels[0], margin.keys[0])) == {label}:
+            return with_total(table, margin)
+    return table
 
 
 def suited_to_prefixes(table: Table, people: ListKeys | None) -> Table:

@@ -1,8 +1,13 @@
-"""A stats file as blocks of text, and their rows, each with its line."""
+"""A stats file as rows of text, each with its line: delimited or aligned text, a workbook, or JSON."""
 
 import io
-from collections.abc import Iterator
-from itertools import chain
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, dropwhile, zip_longest
+from operator import not_
+from typing import Any
 
 from probjoin_cli.errors import DataError
 from probjoin_cli.io.csv.blocks import Block, cut_blocks
@@ -18,29 +23,53 @@ from probjoin_cli.io.csv.dialect import (
 from probjoin_cli.io.csv.people import read_head
 from probjoin_cli.io.opening import is_workbook
 from probjoin_cli.io.streams import Source, text_chunks
-from probjoin_cli.io.workbook import sheet_as_csv
+from probjoin_cli.io.workbook import Worksheet
 from probjoin_cli.stats.spec import Spec
 
 Record = tuple[int, list[str]]
 
+JSON_TABLE = re.compile(rb'\s*\[\s*(\[\s*"|\{)')
+EUROSTAT = re.compile(r"(\w+,)*\w+\\\w+")
+"""The first cell of Eurostat's TSV, which names several keys and then what the other columns are."""
+
 _BLOCK_BYTES = 1 << 19
+_LARGEST_WHOLE = 200 << 20  # bytes of text that is not read in blocks
 
 
-def read_records(source: Source, spec: Spec, expected: Expected) -> tuple[str, list[Record], Iterator[Block]]:
-    """The delimiter, enough rows to hold the header, and the rest of the file."""
-    delimiter, encoding = spec.delimiter, spec.encoding
+@dataclass(frozen=True)
+class Records:
+    first: list[Record]
+    """At least enough rows to hold the header."""
+    delimiter: str = ","
+    blocks: Iterator[Block] = field(default_factory=lambda: iter(()))
+    """The rest of a delimited file."""
+    worksheet: Worksheet | None = None
+
+
+def read_records(source: Source, spec: Spec, expected: Expected) -> Records:
     if is_workbook(source):
-        source, delimiter, encoding = sheet_as_csv(source, spec.sheet), ",", "utf-8"
-    lines = read_head(source, encoding).splitlines(keepends=True)[:HEAD_LINES]
-    delimiter = (
-        given_delimiter(delimiter) if delimiter else find_delimiter([*map(bytes.decode, lines)], expected)
-    )
-    chunks = _split_after(text_chunks(source, encoding, size=_BLOCK_BYTES), sum(map(len, lines)))
+        sheet = Worksheet(source, spec.sheet)
+        rows = ([""] * sheet.columns_before + row for row in sheet.rows())
+        return Records(list(enumerate(rows, sheet.rows_above + 1)), worksheet=sheet)
+    if JSON_TABLE.match(next(text_chunks(source, spec.encoding, again=True, size=1 << 16))):
+        return Records(_from_json(_whole_text(source, spec), source.name))
+
+    raw = read_head(source, spec.encoding).splitlines(keepends=True)[:HEAD_LINES]
+    lines = [line.decode() for line in raw]
+    if spec.delimiter:
+        delimiter = given_delimiter(spec.delimiter)
+    elif lines and EUROSTAT.fullmatch(lines[0].partition("\t")[0]):
+        delimiter = "\t"
+    elif _is_aligned(lines):
+        return Records(_from_aligned(_whole_text(source, spec).splitlines()))
+    else:
+        delimiter = find_delimiter(lines, expected)
+    chunks = _split_after(text_chunks(source, spec.encoding, size=_BLOCK_BYTES), sum(map(len, raw)))
     blocks = filter(None, cut_blocks(chunks, Dialect(delimiter, (), b"", 0, 0, spaced=True), source.name))
-    head: list[Record] = []
-    while len(head) < HEAD_LINES // 2 and (block := next(blocks, None)):
-        head += records_of(block, delimiter)
-    return delimiter, head, blocks
+    first: list[Record] = []
+    while len(first) < HEAD_LINES // 2 and (block := next(blocks, None)):
+        first += records_of(block, delimiter)
+    return Records(first, delimiter, blocks)
 
 
 def records_of(block: Block, delimiter: str) -> list[Record]:
@@ -58,3 +87,67 @@ def records_of(block: Block, delimiter: str) -> list[Record]:
 def _split_after(chunks: Iterator[bytes], size: int) -> Iterator[bytes]:
     first = next(chunks, b"")
     return chain([first[:size], first[size:]], chunks)
+
+
+def _whole_text(source: Source, spec: Spec) -> str:
+    text = bytearray()
+    for chunk in text_chunks(source, spec.encoding):
+        text += chunk
+        if len(text) > _LARGEST_WHOLE:
+            raise DataError.at(
+                source.name, f"the limit for this format is {_LARGEST_WHOLE >> 20} MiB", "use CSV"
+            )
+    return text.decode()
+
+
+def _from_json(text: str, file: str) -> list[Record]:
+    """A list of rows under a header, as the Census API gives, or a list of objects."""
+
+    def as_text(value: Any) -> str:
+        return value if isinstance(value, str) else "" if value is None else json.dumps(value)
+
+    try:
+        rows = json.loads(text, parse_float=str, parse_int=str)
+    except (ValueError, RecursionError) as error:
+        raise DataError.at(file, f"this is not whole JSON: {error}", "download it again") from None
+    if all(isinstance(row, dict) for row in rows):
+        names = list(dict.fromkeys(name for row in rows for name in row))
+        rows = [names, *([row.get(name) for name in names] for row in rows)]
+    if not all(isinstance(row, list) for row in rows):
+        raise DataError.at(file, "this JSON is not a list of rows")
+    return [(number, list(map(as_text, row))) for number, row in enumerate(rows, 1)]
+
+
+def _is_aligned(lines: Sequence[str]) -> bool:
+    """Whether runs of spaces, and nothing else, stand between the columns."""
+    rows = list(dropwhile(not_, map(_is_aligned_row, filter(str.strip, lines))))
+    return sum(rows) > max(0.6 * len(rows), 1)
+
+
+def _is_aligned_row(line: str) -> bool:
+    has_delimiter = re.search(r'[\t;|"]|,(?!\d{3}\b| \w)| ,', line)
+    return not has_delimiter and bool(re.search(r"\S  +[-+(<$]?\.?\d", line))
+
+
+def _from_aligned(lines: Sequence[str]) -> list[Record]:
+    """A column ends where every full row has a space. A word of the header belongs to the column nearest it."""
+    rows = [line for line in lines if _is_aligned_row(line)]
+    is_used = "".join(" " if set(letters) == {" "} else "x" for letters in zip_longest(*rows, fillvalue=" "))
+    spans = [found.span() for found in re.finditer(r"x+( x+)*", is_used)]
+
+    def column_of(start: int, end: int) -> int:
+        return max(range(len(spans)), key=lambda each: min(end, spans[each][1]) - max(start, spans[each][0]))
+
+    def cells(line: str) -> list[str]:
+        if _is_aligned_row(line):
+            return [line[start:end] for start, end in spans]
+        pieces = list(re.finditer(r"\S+( \S+)*", line))
+        if len(pieces) < 2 or pieces[0][0].endswith(":"):
+            return [line.strip()]
+        row = [""] * len(spans)
+        for piece in pieces:
+            column = column_of(*piece.span())
+            row[column] = f"{row[column]} {piece[0]}".strip()
+        return row
+
+    return list(enumerate(map(cells, lines), 1))

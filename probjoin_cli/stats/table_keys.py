@@ -8,10 +8,11 @@ from probjoin_cli.errors import DataError
 from probjoin_cli.matching.keys import ListKeys
 from probjoin_cli.matching.kinds import kind_of
 from probjoin_cli.matching.kinds.age import youngest_in
+from probjoin_cli.matching.kinds.places import is_locality
 from probjoin_cli.matching.names import squashed
 from probjoin_cli.matching.us.geoids import LEVELS
 from probjoin_cli.stats.crosswalk import Route
-from probjoin_cli.stats.key_labels import KeyLabels, read_key
+from probjoin_cli.stats.key_labels import TOTAL, KeyLabels, read_key
 from probjoin_cli.stats.places import only_wider, read_place
 from probjoin_cli.stats.sheet import Sheet
 from probjoin_cli.stats.spec import Spec, toml_value
@@ -44,9 +45,11 @@ def usable_keys(
             people and not people.has(key, found[key].labels) and not (key == "zip" and people.has("zip3"))
         )
 
+    # A key whose every row is a Total says nothing.
+    found = {key: labels for key, labels in found.items() if (labels.codes != TOTAL).any()} or found
     used = {key: labels for key, labels in found.items() if not is_lacking(key)} or found
     # Beside a county or ZIP code, a state is mostly there to describe it.
-    has_place = any(kind_of(key).is_place for key in used)
+    has_place = any(kind_of(key).is_place or is_locality(key) for key in used)
     return used, dropped + [
         key for key in found if key not in used and not (kind_of(key).is_place and has_place)
     ]

@@ -1,100 +1,149 @@
-"""What a table's numbers are measured in, from its cells, headers, unit column and notes."""
+"""What a table's numbers are measured in, from its cells, headers, unit column, notes and arithmetic."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from probjoin_cli.core.arrays import Floats
-from probjoin_cli.core.numerals import decimal_mark
 from probjoin_cli.errors import DataError
+from probjoin_cli.stats.arithmetic import Ratio
 from probjoin_cli.stats.sheet import Sheet
-from probjoin_cli.stats.spec import Spec, refusal
+from probjoin_cli.stats.spec import BLANK, Spec, question, toml_value
+
+Scale = str | float
 
 _PER = re.compile(
-    r"\b(?:per|je|pour|por)[:\s_]*(1(?:[,. ]?0){2,6}(?![\d,.]*\d)|100 ?k|thousand|million|mille)|(‰)", re.I
+    r"\b(?:per|je|pro|pour|por)[:\s_]*(1(?:[,. ]?0){2,6}(?![\d,.]*\d)"
+    r"|10{0,2} ?k\b|(?:hundred )?thousand|million|mille|mil\b)"
+    r"|(‰|\bP_H?THAB\b)",
+    re.I,
 )
-_PER_WORDS = {"100k": 1e5, "thousand": 1e3, "million": 1e6, "mille": 1e3, "‰": 1e3}
-_PERCENT_IN_HEADER = re.compile(r"(?<!\d)%|percent(?!ile)|per cent|pct|prozent", re.I)
+_PER_WORDS = {"1k": 1e3, "10k": 1e4, "100k": 1e5, "hundredthousand": 1e5, "p_hthab": 1e5, "million": 1e6}
+_PERCENT = re.compile(r"(?<!\d)%|percent(?!ile)|per cent|pct|prozent|pourcent|porcentaje", re.I)
+_PERCENT_AS_UNIT = re.compile(rf"{_PERCENT.pattern}|^PC(_\w+)?$|^PT(_\w+)?$", re.I | re.M)
 _PERCENT_IN_NOTES = re.compile(
-    r"\bin (%|percent|per cent|prozent)|\((%|percent(ages?)?)\)|^\W*percent(age)?s?\b", re.I | re.M
+    r"\b(in|en) (%|percent|per cent|prozent)|\((%|percent(ages?)?)\)|^\W*percent(age)?s?\b|\bunits?\b.{0,20}percent",
+    re.I | re.M,
 )
-_THOUSANDS = re.compile(r"\bin (thousands|1[,. ]?000s?\b)|\((thousands|'?000s?)\)", re.I)
+_UNIT_COLUMN = re.compile(r"\b(units?|uom|einheit|unité|unidad)\b")
+_ONE_THOUSAND = r"1[,. ]?000s?\b(?![,.]?\d)"
+_MULTIPLES = {
+    1e3: re.compile(
+        rf"\bthousands\b|(\bin |\bx ?|[(\[×] ?){_ONE_THOUSAND}"
+        r"|(?<![\d,.])['’]?000s?\b|\bmilliers\b|\btsd\b|\(thousand\b",
+        re.I,
+    ),
+    1e6: re.compile(r"\bmillions\b|\bmio\b|\((million|mn|m)\)", re.I),
+}
+_MULTIPLES_IN_NOTES = {
+    1e3: re.compile(rf"\bin (thousands|{_ONE_THOUSAND})|\((thousands|'?000s?|x ?{_ONE_THOUSAND})\)", re.I),
+    1e6: re.compile(r"\bin millions\b(?! of (dollars|euros))|\(millions\)", re.I),
+}
+SCALES_OFFERED = 'as in scale = "percent", or a number such as 1000 or 100000'
 
 
-def decimal_of(sheet: Sheet, columns: Sequence[int]) -> str:
-    texts = [text for column in columns for text in sheet.columns[column].some()]
-    return decimal_mark(texts) or (
-        "," if sheet.delimiter == ";" and any("," in text for text in texts) else "."
-    )
+def own_unit(sheet: Sheet, column: int) -> float | None:
+    """How many people each unit of a column is, if its header says."""
+    words = _PER.sub("", sheet.header.words(column))
+    return next((unit for unit, pattern in _MULTIPLES.items() if pattern.search(words)), None)
 
 
-def count_unit_of(sheet: Sheet, column: int) -> float | None:
-    return 1000 if _THOUSANDS.search(f"{sheet.header.title(column)}\n{sheet.notes}") else None
+def unit_in_notes(sheet: Sheet) -> float | None:
+    return next((unit for unit, pattern in _MULTIPLES_IN_NOTES.items() if pattern.search(sheet.notes)), None)
 
 
 def confidence_of(sheet: Sheet, column: int, usual: float) -> float:
-    stated = re.search(r"\b(9[059])(?: ?%|[- ]percent)", sheet.header.title(column))
+    stated = re.search(
+        r"(?<!\d)(9[059])(?: ?%|[- ]percent|[ _]?ci)|ci[ _]?(9[059])", sheet.header.title(column), re.I
+    )
     stated = stated or re.search(r"\b(9[059])(?: ?%|[- ]percent) (?:conf|margin)", sheet.notes)
-    return int(stated[1]) / 100 if stated else usual
+    return int(next(filter(None, stated.groups()))) / 100 if stated else usual
 
 
-def scale_of(sheet: Sheet, spec: Spec, columns: Sequence[int], values: Floats) -> str | float:
-    """`values` are the numbers in `columns`, as (rows, columns). The scale belongs to the column, not the cell."""
+def scale_of(
+    sheet: Sheet, spec: Spec, columns: Sequence[int], values: Floats, ratio: Callable[[], Ratio | None]
+) -> tuple[Scale, str]:
+    """The scale and the reason for it. `values` are the numbers in `columns`, as (rows, columns)."""
     if any("%" in "".join(sheet.columns[column].present()[0]) for column in columns):
-        return "percent"
-    large = values > 1
-    header = " ".join(map(sheet.header.title, columns))
-    sources = [
-        (header, _PERCENT_IN_HEADER),
-        (_unit_column(sheet), _PERCENT_IN_HEADER),
-        (sheet.notes, _PERCENT_IN_NOTES),
-    ]
-    stated = next(filter(None, (_stated(*source) for source in sources)), [])
-    if len(stated) == 1 and (large.any() or stated != ["percent"] or sources[1][0]):
-        return stated[0]
+        return "percent", "its cells have percent signs"
+    is_large = values > 1 + 1e-9
+    source, stated = _stated_scale(sheet, columns, bool(is_large.any()))
+    if len(stated) == 1 and (is_large.any() or stated != ["percent"]):
+        return stated[0], f"{source} says so"
+    if not stated and not is_large.any():
+        return "fraction", "no rate is above 1"
+
+    # What is left is unstated, stated twice, or called a percent though it never passes 1.
+    if (found := ratio()) and (scale := _named(found.scale)) in (stated or [scale]) + ["fraction"]:
+        return scale, f"the rate is {sheet.names([found.numerator])} over {sheet.names([found.denominator])}"
+    if stated == ["percent"]:
+        shown = _shown_as_percent(sheet, spec, columns, values)
+        if shown:
+            return "fraction", "the workbook shows its cells as percents"
+        if shown is False and source == "the unit column":
+            return "percent", f"{source} says so"
+    raise _question(sheet, spec, columns, values, stated)
+
+
+def _named(scale: float) -> Scale:
+    return {1: "fraction", 100: "percent"}.get(int(scale), scale)
+
+
+def _stated_scale(sheet: Sheet, columns: Sequence[int], has_large: bool) -> tuple[str, list[Scale]]:
+    """The nearest place that states a scale, and those that it states."""
+    labels = [column for column in sheet.named if not sheet.is_numeric(column)]
+    units = [column for column in labels if _UNIT_COLUMN.search(sheet.header.words(column))]
+    # The name of the measure may stand on every row. It describes, so it is believed only for rates above 1.
+    constant = [column for column in labels if has_large and len(set(sheet.headed.values(column))) == 1]
+    for source, text, percent in (
+        ("its header", " ".join(map(sheet.header.title, columns)), _PERCENT),
+        ("the unit column", _texts_in(sheet, units), _PERCENT_AS_UNIT),
+        ("a title or note", sheet.notes, _PERCENT_IN_NOTES),
+        ("the measure's name", _texts_in(sheet, constant), _PERCENT),
+    ):
+        found: list[Scale] = ["percent"] if percent.search(text) else []
+        for match in _PER.finditer(text):
+            word = re.sub("[,. ]", "", (match[1] or match[2]).lower())
+            found.append(_named(float(word) if word.isdigit() else _PER_WORDS.get(word, 1e3)))
+        if found:
+            return source, list(dict.fromkeys(found))
+    return "", []
+
+
+def _texts_in(sheet: Sheet, columns: Sequence[int]) -> str:
+    return "\n".join(text for column in columns for text in sheet.columns[column].present()[0][:50])
+
+
+def _shown_as_percent(sheet: Sheet, spec: Spec, columns: Sequence[int], values: Floats) -> bool | None:
+    """None where a workbook does not tell."""
+    if sheet.worksheet is None:
+        return False
+    rows, places = np.nonzero(values > 0)
+    if spec.across or not len(rows):
+        return None
+    return sheet.worksheet.shows_percent(int(sheet.lines[rows[0]]), columns[places[0]] + 1)
+
+
+def _question(
+    sheet: Sheet, spec: Spec, columns: Sequence[int], values: Floats, stated: list[Scale]
+) -> DataError:
+    spec, is_large = replace(spec, scale=BLANK), values > 1 + 1e-9
     if stated:
-        problem = (
-            "it is unclear whether the rates are fractions or percents"
-            if len(stated) == 1
-            else "the rates' scale is unclear"
+        choices = ["fraction", *stated] if len(stated) == 1 else stated
+        problem = "it is unclear whether the rates are fractions or percents"
+        offered = " or ".join(f"scale = {toml_value(each)}" for each in choices)
+        return question(
+            sheet.file, problem if len(stated) == 1 else "the rates' scale is unclear", spec, scale=offered
         )
-        options = ["fraction", *stated] if len(stated) == 1 else stated
-        raise refusal(sheet.file, problem, *(replace(spec, scale=scale) for scale in options))
-    if not large.any():
-        return "fraction"
-    row, place = np.argwhere(large)[0]
-    if 2 * large.sum() <= (values > 0).sum():
-        raise DataError.at(
+    row, place = np.argwhere(is_large)[0]
+    if 2 * is_large.sum() <= (values > 0).sum():
+        return DataError.at(
             sheet.where(row),
             f"the rate {sheet.columns[columns[place]].text(row)} is above 1, among fractions",
             'mend it, or if these are percents say scale = "percent" in probjoin.toml',
         )
-    beyond_percents: str | float = "count" if spec.classes else 100_000
-    guess = "percent" if np.nanmax(values) <= 100 else beyond_percents
     problem = f"the rates are above 1, as on line {sheet.lines[row]}, and nothing says what they are out of"
-    raise refusal(sheet.file, problem, replace(spec, scale=guess))
-
-
-def _stated(text: str, percent: re.Pattern[str]) -> list[str | float]:
-    found: list[str | float] = ["percent"] if percent.search(text) else []
-    for match in _PER.finditer(text):
-        word = re.sub("[,. ]", "", (match[1] or match[2]).lower())
-        scale = _PER_WORDS.get(word) or float(word)
-        found.append("percent" if scale == 100 else scale)
-    return list(dict.fromkeys(found))
-
-
-def _unit_column(sheet: Sheet) -> str:
-    """What the rows that are kept say under a header such as Data_Value_Unit."""
-    columns = [
-        c for c in range(len(sheet.columns)) if re.search(r"(\b|_)units?\b", sheet.header.title(c), re.I)
-    ]
-    units = [
-        text
-        for column in columns
-        if not sheet.is_numeric(column)
-        for text in sheet.columns[column].present()[0]
-    ]
-    return "\n".join(filter(None, units[:50]))
+    offered = SCALES_OFFERED + (', or scale = "count" if they are people' if spec.classes else "")
+    return question(sheet.file, problem, spec, scale=offered)

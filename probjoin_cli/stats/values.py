@@ -1,18 +1,24 @@
 """Each row's rates, count and precision."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from probjoin_cli.core.arrays import Bools, Floats
-from probjoin_cli.core.numerals import NOT_A_NUMBER, read_numbers
+from probjoin_cli.core.numerals import NOT_A_NUMBER, decimal_mark
 from probjoin_cli.errors import DataError
 from probjoin_cli.matching.kinds.label import tidy
+from probjoin_cli.stats.account import Account
+from probjoin_cli.stats.across import Places
+from probjoin_cli.stats.arithmetic import Ratio, half_last_digit, ratio_for
+from probjoin_cli.stats.figures import read_figures
+from probjoin_cli.stats.precision import limits_in, margin_of_a_share, sizes_worth, standard_errors
 from probjoin_cli.stats.sheet import Sheet
-from probjoin_cli.stats.spec import MEASURES, Spec, listed, refusal, toml_value
+from probjoin_cli.stats.spec import BLANK, PRECISIONS, Spec, listed, question, toml_value
 from probjoin_cli.stats.suppression import Withheld, highest_rates
-from probjoin_cli.stats.units import confidence_of, count_unit_of, decimal_of, scale_of
+from probjoin_cli.stats.units import confidence_of, own_unit, scale_of, unit_in_notes
 
 _DIVISORS: dict[Any, float] = {"fraction": 1, "percent": 100}
 _ROUNDING = 0.03
@@ -30,106 +36,175 @@ class Values:
         return Values(*(None if each is None else each[rows] for each in vars(self).values()))  # type: ignore[arg-type]
 
 
-class ValueReader:
-    """For a sheet in which each entry of the spec names one column. `spec` gains the units that are detected."""
+def numbers_in(sheet: Sheet, spec: Spec, column: int, decimal: str, what: str) -> Floats:
+    """NaN for a missing number. `what` is what an error calls one."""
+    texts, places = sheet.columns[column].present()
+    numbers, marks = read_figures(texts, decimal), set(map(tidy, spec.missing or ()))
+    for place, label in enumerate(map(tidy, texts) if marks or spec.dash == "zero" else ()):
+        if label in marks:
+            numbers[place] = np.nan
+        elif label == "-" and spec.dash == "zero":
+            numbers[place] = 0
+    numbers = numbers[places]
+    problem = "is not a number; mend it, or list it under missing in probjoin.toml"
+    _require(numbers != NOT_A_NUMBER, sheet, column, what, problem)
+    _require(~(numbers < 0) | (what == "low"), sheet, column, what, "is negative")
+    return numbers
 
-    def __init__(self, sheet: Sheet, spec: Spec, places: dict[str, list[int]]) -> None:
-        self._sheet, self.spec, self._places = sheet, spec, places
+
+def _require(ok: Bools, sheet: Sheet, column: int, what: str, problem: str) -> None:
+    if not ok.all():
+        row = int(ok.argmin())
+        raise DataError.at(sheet.where(row), f"the {what} {sheet.columns[column].text(row)[:40]!r} {problem}")
+
+
+class ValueReader:
+    """First `read_rates`, which the search for counts needs, and then `read`. `spec` gains the units found."""
+
+    def __init__(self, sheet: Sheet, spec: Spec, places: Places, free: list[int], account: Account) -> None:
+        self._sheet, self.spec, self.places, self._free, self._account = sheet, spec, places, free, account
         self.rounding = 0.0
-        """Half the last decimal that the rates need, once they are read."""
+        """Half the last decimal that the rates need."""
+        self.out_of: Any = 1.0
+        """What the rates were printed out of."""
         self.withheld: Withheld | None = None
-        """Set on reading, if some rows have no rate."""
-        self._decimal = spec.decimal or decimal_of(
-            sheet, [column for each in places.values() for column in each]
+        self._own_counts: Floats | None = None
+        texts = [text for column in listed(places) for text in sheet.columns[column].some()]
+        self._decimal_shown = spec.decimal or decimal_mark(texts)
+        self._decimal = self._decimal_shown or sheet.decimal_of(
+            listed(places.get("rate") or places.get("classes") or places)
         )
         if self._decimal == ",":
             self.spec = replace(spec, decimal=",")
 
-    def read(self) -> Values:
-        counts = self._counts("denominator" if self.spec.numerator else "count")
-        divisor: Any = 1.0
+    @cached_property
+    def ratio(self) -> Ratio | None:
+        """The columns whose ratio the rate is."""
+        if not self.spec.rate or self.spec.across:
+            return None
+        return ratio_for(self._sheet, self.places["rate"][0][0], self._free)
+
+    def read_rates(self) -> Floats:
+        """(rows, classes)"""
         if self.spec.numerator:
-            assert counts is not None
-            events = self._counts("numerator")
-            assert events is not None
+            counts = self._own_counts = self._people("denominator")
+            events = self._people("numerator")
             self._require(~(events > counts), "numerator", "is more than its denominator")
             rates = np.divide(events, counts, out=np.full_like(counts, np.nan), where=counts > 0)[:, None]
         else:
-            entry = "classes" if self.spec.classes else "rate"
-            rates = self._numbers(entry)
-            scale = self.spec.scale or scale_of(self._sheet, self.spec, self._places[entry], rates)
-            self.spec = replace(self.spec, scale=scale)
-            if scale == "count":
-                if not self.spec.classes or self.spec.remainder:
-                    raise DataError(
-                        f'{self._sheet.file}: scale = "count" is for a column of people in each class'
-                    )
-                counts = self._plausible(rates.sum(axis=1), entry)
-                divisor = np.where(counts > 0, counts, np.nan)[:, None]
-            else:
-                divisor = _DIVISORS.get(scale) or float(scale)
-                self.rounding = _half_last_decimal(rates) / divisor
-            rates = rates / divisor
-            self._require(~(rates > 1 + 1e-9), entry, f"is above the whole, at scale = {toml_value(scale)}")
-        rates = self._shares(rates) if self.spec.classes else np.hstack([rates, 1 - rates]).clip(0, 1)
+            rates = self._scaled("classes" if self.spec.classes else "rate")
+        return self._shares(rates) if self.spec.classes else np.hstack([rates, 1 - rates]).clip(0, 1)
+
+    def read(self, rates: Floats) -> Values:
+        counts = self._own_counts
+        if counts is None and "count" in self.places:
+            counts = self._people("count")
         if counts is not None:
             rates[counts == 0] = np.nan
         if np.isnan(rates[:, 0]).any():
-            self.withheld = self._withheld(rates[:, 0], counts, divisor)
-        if counts is not None:
-            # A count is withheld because it is small.
-            counts = _filled(counts, np.nanmin)
-        return Values(rates, counts, self._sizes(rates[:, 0], counts, divisor))
+            self.withheld = self._withheld(rates[:, 0], counts)
+        sizes = self._sizes(rates[:, 0], counts)
+        # A count is withheld because it is small.
+        return Values(rates, None if counts is None else _filled(counts, np.nanmin), sizes)
 
-    def _withheld(self, rates: Floats, counts: Floats | None, divisor: Any) -> Withheld:
+    def _scaled(self, entry: str) -> Floats:
+        spec, numbers = self.spec, self._sums(entry)
+        scale = spec.scale or (
+            "count" if spec.pivot and spec.classes and not (numbers % 1 > 0).any() else None
+        )
+        if scale is None:
+            columns = [each[0] for each in self.places[entry]]
+            scale, self._account.reasons["scale"] = scale_of(
+                self._sheet, spec, columns, numbers, lambda: self.ratio
+            )
+        self.spec = replace(spec, scale=scale)
+        if scale == "count":
+            counts = self._own_counts = self._people_in_classes(numbers)
+            self.out_of = np.where(counts > 0, counts, np.nan)[:, None]
+        else:
+            self.out_of = _DIVISORS.get(scale) or float(scale)
+            self.rounding = half_last_digit(numbers) / self.out_of
+            self._refuse_doubtful_points(entry)
+        rates = numbers / self.out_of
+        self._require(~(rates > 1 + 1e-9), entry, f"is above the whole, at scale = {toml_value(scale)}")
+        return rates
+
+    def _refuse_doubtful_points(self, entry: str) -> None:
+        column = self.places[entry][0][0]
+        has_points = any("." in text for text in self._sheet.columns[column].some())
+        if (
+            self.out_of > 1000
+            and has_points
+            and not self._decimal_shown
+            and self._sheet.decimal_for_people(column)
+        ):
+            problem = "nothing shows whether a rate such as 4.721 is near 5 or near 5,000"
+            raise question(self._sheet.file, problem, replace(self.spec, decimal=BLANK), decimal='"." or ","')
+
+    def _people_in_classes(self, numbers: Floats) -> Floats:
+        if not self.spec.classes or self.spec.remainder:
+            raise DataError.at(self._sheet.file, 'scale = "count" is for a column of people in each class')
+        counts = numbers.sum(axis=1)
+        for whole, scale in ((1, "fraction"), (100, "percent")):
+            if (numbers % 1 > 0).any() and not (np.abs(counts[counts > 0] / whole - 1) > _ROUNDING).any():
+                problem = f'scale = "count" is for people, but the classes add up to {whole} in every row'
+                raise question(self._sheet.file, problem, replace(self.spec, scale=scale))
+        return self._plausible(counts, "classes")
+
+    def _withheld(self, rates: Floats, counts: Floats | None) -> Withheld:
         spec, unknown = self.spec, np.full(len(rates), np.nan)
         people = unknown if counts is None else counts
         if spec.classes:
             return Withheld(people, unknown)
-        marks = self._sheet.columns[self._places["numerator" if spec.numerator else "rate"][0]]
-        scale = None if spec.numerator else divisor
+        marks = self._sheet.columns[self.places["numerator" if spec.numerator else "rate"][0][0]]
+        scale = None if spec.numerator else self.out_of
         some = np.where(people > 0, people, np.nan)
         highest = highest_rates(
             marks, rates, some, self._sheet.notes, spec.suppressed_below, scale, self._decimal
         )
         return Withheld(people, highest)
 
-    def _numbers(self, entry: str) -> Floats:
-        """(rows, columns), with NaN for a missing number."""
-        marks = set(map(tidy, self.spec.missing or ()))
-        columns = []
-        for column in self._places[entry]:
-            texts, places = self._sheet.columns[column].present()
-            numbers = read_numbers(texts, self._decimal)
-            for place, label in enumerate(map(tidy, texts) if marks or self.spec.dash == "zero" else ()):
-                if label in marks:
-                    numbers[place] = np.nan
-                elif label == "-" and self.spec.dash == "zero":
-                    numbers[place] = 0
-            columns.append(numbers[places])
-        values = np.stack(columns, axis=1)
-        self._require(
-            values != NOT_A_NUMBER,
-            entry,
-            "is not a number; mend it, or list it under missing in probjoin.toml",
+    def _terms(self, entry: str, columns: list[int]) -> Floats:
+        """(columns, rows)"""
+        what = entry.replace("classes", "rate").replace("_", " ")
+        return np.array(
+            [numbers_in(self._sheet, self.spec, c, self._decimal_in(entry, c), what) for c in columns]
         )
-        self._require(~(values < 0) | (entry == "low"), entry, "is negative")
-        return values
+
+    def _decimal_in(self, entry: str, column: int) -> str:
+        is_count = entry in ("count", "numerator", "denominator", "sample_size") and not self._unit(entry)
+        return (is_count and self._sheet.decimal_for_people(column)) or self._decimal
+
+    def _sums(self, entry: str) -> Floats:
+        """(rows, classes), or one column. A sum that lacks a term is missing."""
+        return np.stack([self._terms(entry, columns).sum(axis=0) for columns in self.places[entry]], axis=1)
 
     def _require(self, ok: Bools, entry: str, problem: str) -> None:
-        if not ok.all():
-            row, place = np.argwhere(~ok.reshape(len(ok), -1))[0]
-            text = self._sheet.columns[self._places[entry][place]].text(row)
-            raise DataError.at(
-                self._sheet.where(row), f"the {entry.replace('classes', 'rate')} {text[:40]!r} {problem}"
-            )
+        for columns, of_slot in zip(self.places[entry], ok.reshape(len(ok), -1).T, strict=False):
+            _require(of_slot, self._sheet, columns[0], entry.replace("classes", "rate"), problem)
 
-    def _counts(self, entry: str) -> Floats | None:
-        if entry not in self._places:
-            return None
-        unit = self.spec.count_unit or count_unit_of(self._sheet, self._places[entry][0])
-        self.spec = replace(self.spec, count_unit=unit)
-        return self._plausible(np.minimum(self._numbers(entry)[:, 0], 1e100) * min(unit or 1, 1e100), entry)
+    def _unit(self, entry: str) -> float | None:
+        """A header's unit is its column's alone. A title's is that of every count of people but a sample's."""
+        own = own_unit(self._sheet, self.places[entry][0][0])
+        if entry == "sample_size":
+            return own
+        if entry == "numerator" and (own or own_unit(self._sheet, self.places["denominator"][0][0])):
+            return own or unit_in_notes(self._sheet)
+        return self.spec.count_unit or own or unit_in_notes(self._sheet)
+
+    def _people(self, entry: str) -> Floats:
+        for column in self.places[entry][0]:
+            is_share = self._sheet.columns[column].each(lambda text: text.endswith("%"))
+            _require(
+                ~is_share, self._sheet, column, entry, "is a share, not people; keep other rows with where"
+            )
+        unit = self._unit(entry)
+        if unit and entry in ("count", "denominator") and not self.spec.count_unit:
+            self.spec, self._account.reasons["count_unit"] = (
+                replace(self.spec, count_unit=unit),
+                "the file says so",
+            )
+        return self._plausible(np.minimum(self._sums(entry)[:, 0], 1e100) * min(unit or 1, 1e100), entry)
 
     def _plausible(self, counts: Floats, entry: str) -> Floats:
         self._require(
@@ -151,55 +226,63 @@ class ValueReader:
             problem = (
                 f"the classes add up to only {np.median(complete):.0%}; list them all, or name the remainder"
             )
-            raise refusal(self._sheet.file, problem, replace(self.spec, remainder="other"))
+            raise question(self._sheet.file, problem, replace(self.spec, remainder="other"))
         left = np.maximum(1 - totals, 0) / np.maximum(hidden.sum(axis=1), 1)
         rates = np.where(hidden, left[:, None], rates)
         totals = rates.sum(axis=1)
         return rates / np.where(hidden.all(axis=1) | (totals == 0), np.nan, totals)[:, None]
 
-    def _sizes(self, rates: Floats, counts: Floats | None, divisor: Any) -> Floats | None:
-        """The size of the simple random sample that would be as precise."""
-        entry = next((entry for entry in MEASURES[4:] if entry in self._places), None)
-        if entry is None:
-            return counts
-        errors = self._numbers(entry)[:, 0]
-        if entry == "low":
-            errors = np.abs(self._numbers("high")[:, 0] - errors) / 2
-        if entry != "standard_error":
-            from statistics import NormalDist
+    def _sizes(self, rates: Floats, counts: Floats | None) -> Floats | None:
+        """From each rate's precision, else its respondents, else its people."""
+        sizes = counts
+        if "sample_size" in self.places:
+            sizes = self._people("sample_size")
+        sizes = None if sizes is None else _filled(np.where(sizes > 0, sizes, np.nan), np.nanmin)
+        errors = self._errors(rates, counts)
+        if errors is None or np.isnan(worth := sizes_worth(rates, errors)).all():
+            return sizes
+        return _filled(worth if sizes is None else np.where(np.isnan(worth), sizes, worth), np.nanmedian)
 
-            usual = 0.95 if entry == "low" else 0.9
-            confidence = self.spec.confidence or confidence_of(self._sheet, self._places[entry][0], usual)
-            self.spec = replace(self.spec, confidence=confidence)
-            errors = errors / NormalDist().inv_cdf((1 + confidence) / 2)
-        if self.spec.numerator:
+    def _errors(self, rates: Floats, counts: Floats | None) -> Floats | None:
+        entry = next((entry for entry in PRECISIONS if entry in self.places), None)
+        if entry is None or entry == "denominator_margin":
+            return None
+        if entry == "numerator_margin":
+            assert counts is not None
+            errors = margin_of_a_share(rates, counts, self._margin("numerator"), self._margin("denominator"))
+        elif self.spec.numerator:
             raise DataError.at(self._sheet.file, f"{entry} is that of a rate column, and this table has none")
-        errors = np.where(errors > 0, errors / np.ravel(divisor), np.nan)
-        if (errors > 0.7).sum() > (errors <= 0.7).sum():
+        else:
+            errors = self._half_widths(entry) / np.ravel(self.out_of)
+        if entry != "standard_error":
+            usual = 0.95 if entry == "low" else 0.9
+            confidence = self.spec.confidence or confidence_of(self._sheet, self.places[entry][0][0], usual)
+            self.spec, errors = replace(self.spec, confidence=confidence), standard_errors(errors, confidence)
+        if (errors > 0.7).sum() > (errors <= 0.7).sum() and not self.spec.numerator:
             problem = f"the {entry} column is too large to be on the rate's scale"
-            without = replace(self.spec, margin_of_error="", standard_error=None, low=None, high=None)
-            raise refusal(self._sheet.file, problem, without)
-        errors = errors.clip(1e-7, 0.5)
-        # A published 0% still has a margin, which a rate of exactly 0 could not.
-        inside = np.clip(rates, errors, 1 - errors)
-        sizes = inside * (1 - inside) / errors**2
-        if np.isnan(sizes).all():
-            return counts
-        return _filled(sizes if counts is None else np.where(np.isnan(sizes), counts, sizes), np.nanmedian)
+            without = replace(
+                self.spec, margin_of_error="", standard_error=None, low=None, high=None, confidence=None
+            )
+            raise question(self._sheet.file, problem, without)
+        return errors
 
+    def _half_widths(self, entry: str) -> Floats:
+        if entry != "low":
+            return self._sums(entry)[:, 0]
+        (low,), (high,) = self.places["low"][0], self.places["high"][0]
+        lows, highs = limits_in(self._sheet, low, self._decimal)
+        if np.isnan(lows).all() or not np.array_equal(
+            self._sheet.columns[low].codes, self._sheet.columns[high].codes
+        ):
+            lows, highs = self._sums("low")[:, 0], self._sums("high")[:, 0]
+        return np.abs(highs - lows) / 2
 
-def measure_places(sheet: Sheet, spec: Spec) -> dict[str, list[int]]:
-    """The columns that each entry names."""
-    entries = [entry for entry in (*MEASURES, "classes") if listed(getattr(spec, entry))]
-    return {entry: [sheet.place(name, entry) for name in listed(getattr(spec, entry))] for entry in entries}
-
-
-def _half_last_decimal(numbers: Floats) -> float:
-    numbers = numbers[np.isfinite(numbers)]
-    for decimals in range(7):
-        if np.abs(numbers - numbers.round(decimals)).max(initial=0) < 1e-12:
-            return 0.5 / 10**decimals
-    return 0.0
+    def _margin(self, entry: str) -> Floats:
+        """That of a sum is the root of the summed squares."""
+        if f"{entry}_margin" not in self.places:
+            return np.zeros(len(self._sheet.lines))
+        margins = self._terms(f"{entry}_margin", self.places[f"{entry}_margin"][0]).clip(max=1e100)
+        return np.sqrt(np.nansum(margins**2, axis=0)) * min(self._unit(entry) or 1, 1e12)
 
 
 def _filled(values: Floats, stand_in: Any) -> Floats | None:

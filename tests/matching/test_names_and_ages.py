@@ -222,3 +222,29 @@ def test_relabel_and_extract(found, scored):
     assert scored(people, "-e", "mixture", t="sex,rate / M,.4", toml=toml).scores == [0.4, 1]
     assert "no table has the key" in scored(people, "--relabel", "sez:1=M", status=2).stderr
     assert "regular expression" in scored(people, "--extract", "sex=(", status=2).stderr
+
+
+def test_numbers_whose_column_shows_what_they_are(found):
+    assert found(AGES, "birth_year / 1990 / 9999 / 8888", *TODAY) == [0.2, None, None]
+    assert found(AGES, "dob / 31290 / 12590", "--date-order", "mdy", *TODAY) == [0.2, 0.2]
+    assert found(AGES, "dob / 200112 / 198507", *TODAY) == [0.1, 0.2]
+    assert found(AGES, "dob / 25MAR1955:00:00:00", *TODAY) == [0.4]
+    assert found("age,rate / 0,.1 / 1-4,.2", "age / 6 months / 18 mo") == [0.1, 0.2]
+
+
+def test_a_population_that_nobody_could_be_in(scored):
+    people = "age,state,county,zip / 30,IL,Cook,60601"
+    for given in ("county=Cook", "zip=606"):
+        scored(people, "--applies-to", given, t=AGES, status=2)
+    for given in ("county=Cook County, IL", "zip3=606|607"):
+        assert scored(people, "-e", "mixture", "--applies-to", given).scores == [0.2]
+
+
+def test_two_spellings_of_one_name_in_a_table(found):
+    assert found("first_name,rate / José,.1 / Jose,.2", "first_name / José") == [0.2]
+
+
+def test_labels_without_what_stands_between_their_words(found):
+    table = "town,rate / O'Hare,.1 / Southend-on-Sea,.2 / A+,.3"
+    assert found(table, "town / OHARE / Southend on Sea / A-") == [0.1, 0.2, None]
+    assert found("ward,rate / 1,.1", "ward / 001") == [0.1]

@@ -297,3 +297,83 @@ def test_a_county_that_usda_does_not_list_gets_its_states_row(probjoin, publishe
     )
     assert [row["ers2018_poverty_county_cell"] for row in rows] == ["HI", "AL"]
     assert rows[1]["probability"] == "0.168000"
+
+
+def test_a_tables_short_tract_numbers(found):
+    table = "state,county,tract,rate / 17,31,101.0,.1 / 17,31,1.0,.2 / 17,31,100.0,.3"
+    assert found(table, "tract / 17031010100 / 17031000100 / 17031010000") == [0.1, 0.2, 0.3]
+    assert found("county,tract,rate / 17031,101,.1 / 17031,8400,.2", "tract / 17031840000") == [0.2]
+
+
+def test_a_parent_is_that_of_the_same_address(found, scored):
+    people = "state,county,work_state,work_county / IL,Cook,IN,Lake"
+    assert found(COUNTIES, people, "--column", "county=work_county") == [0.6]
+    assert (
+        "its state"
+        in scored("state,work_county / IL,Lake", "--column", "county=work_county", status=1).stderr
+    )
+    assert found(COUNTIES, "county,mail_state / Lake,IN", "--within", "IL") == [0.2]
+    assert found(COUNTIES, "state,county / NA,17031 / Ill.,17031 / IL,17031") == [0.3] * 3
+
+
+def test_a_column_of_numbers_that_may_be_a_states_own(found, scored):
+    table, people = "county,rate / 39025,.1 / 39049,.2", "COUNTY_NUMBER,state / 25,OH"
+    assert "not FIPS" in scored(people, t=table, status=1).stderr
+    assert found(table, people, "--column", "county=COUNTY_NUMBER") == [0.1]
+
+
+def test_one_city_says_nothing_of_another(found):
+    table = "county,rate / 51159,.1 / 51760,.2 / 51600,.3"
+    assert found(table, "state,county / VA,Richmond / VA,Richmond County / VA,Fairfax City") == [
+        None,
+        0.1,
+        0.3,
+    ]
+
+
+def test_a_states_row_comes_after_every_other_source(found, write, scored):
+    write("stats/links.csv", "zip,county\n60601,17031\n")
+    table, entries = "county,rate / 17031,.3 / 17000,.1", 'crosswalk = "links.csv"'
+    assert found(table, "zip,state,county / 60601,IL, / 60601,IL,Lake / 60602,IL,", entries=entries) == [
+        0.3,
+        0.1,
+        0.1,
+    ]
+    assert "prefixes" in scored("zip / 606 / 101", status=1).stderr
+
+
+def test_a_states_row_places_a_table_of_names(found):
+    assert found("county,rate / Illinois,.1 / Lake County,.2", "state,county / IL,Lake / IN,Lake") == [
+        0.2,
+        None,
+    ]
+
+
+def test_a_crosswalk_from_names_is_placed_as_a_table_is(found, write):
+    write("stats/links.csv", "county,region\nCook,a\nLake,b\nDuPage,a\n")
+    entries = 'crosswalk = { file = "links.csv", from = "county", to = "region" }'
+    assert found("region,rate / a,.1 / b,.2", "state,county / IL,Lake / IN,Lake", entries=entries) == [
+        0.2,
+        None,
+    ]
+
+
+def test_a_blocks_first_digit_is_its_group(found):
+    assert found("block_group,rate / 170310101001,.1", "state,county,tract,block / 17,031,010100,1000") == [
+        0.1
+    ]
+
+
+def test_places_abroad(found):
+    assert found("county,rate / Kent,.1 / Essex,.2 / Devon,.3", "county,country / Kent,UK") == [0.1]
+    assert found("country,zip,rate / DE,10115,.1 / US,10115,.2", "zip,country / 10115,DE / 10115,USA") == [
+        0.1,
+        0.2,
+    ]
+    assert found("zcta,rate / 06902,.1 / 60601,.2", "zip / 6902 AB / 60601") == [None, 0.2]
+    assert found("postcode,rate / 6902,.1", "postcode / 6902 AB") == [0.1]
+    assert found("postcode,rate / SW1,.1 / E14,.2 / M1 1,.3", "postcode / SW1A 1AA / E14 5AB / SW1") == [
+        0.1,
+        0.2,
+        0.1,
+    ]

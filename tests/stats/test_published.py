@@ -15,6 +15,26 @@ SPD = 'rate = "SPD"\nwhere = { Bundestagswahl = 2025 }\n'
 SPD += 'keys = { sex = "Geschlecht", age = "Altersgruppe etwa von ... bis ... Jahren" }'
 STATES = 'keys = { state = "NAME" }\n'
 DEATHS = 'numerator = "Deaths"\ndenominator = "Population"\n'
+WORLD, NYC, NCI = "worldbank_unemployment_country.csv", "nyc_covid_by_age.csv", "nci2014_incidence_state.csv"
+PULSE, CANADA = "cdc_pulse_depression_long.csv", "statcan_labour_sex_age.csv"
+TABLE_12, TABLE_VIEW = "cps2020_table12_registration.xlsx", "acs2023_S2702_table_view.csv"
+TENURE, ERIE = "acs_B25003_tenure_zcta.csv", "openelections2020_erie_precinct.csv"
+CASES, INCIDENCE = 'rate = "CASE_RATE"\nscale = 100000', "rate = 4"
+DEPRESSED = 'keys = { age = "Subgroup" }\nscale = "percent"\n'
+DEPRESSED += (
+    'where = { Indicator = "Symptoms of Depressive Disorder", "Time Period Label" = "Apr 23 - May 5" }'
+)
+UNEMPLOYED = 'across = ["sex", "age"]\nrate = "Unemployment rate!!2023"\n'
+UNEMPLOYED += 'where = { "Educational attainment" = "Total, all education levels" }'
+ONLINE = 'keys = { age = 2 }\nrate = "Registered using the Internet or online"'
+UNINSURED = 'across = "state"\nnumerator = "Total Uninsured!!Estimate"\ndenominator = "Total!!Estimate"\n'
+UNINSURED += 'where = { 1 = "Total civilian noninstitutionalized population" }'
+OWNERS = 'numerator = "B25003_002E"\ndenominator = "B25003_001E"'
+PRECINCTS = "extract = { precinct = '^(\\d+)' }\n"
+DEMOCRATS = PRECINCTS + 'pivot = { columns = "party", values = "votes" }\nwhere = { office = "President" }\n'
+DEMOCRATS += 'numerator = "DEM"\ndenominator = ["DEM", "REP"]'
+BALLOTS = PRECINCTS + 'pivot = { columns = "office", values = "votes" }\n'
+BALLOTS += 'numerator = "Ballots Cast"\ndenominator = "Registered Voters"'
 RACES = {"white": "pctwhite", "black": "pctblack", "api": "pctapi", "native": "pctaian"}
 RACES |= {"multiple": "pct2prace", "hispanic": "pcthispanic"}
 
@@ -65,6 +85,16 @@ RACES |= {"multiple": "pct2prace", "hispanic": "pcthispanic"}
         (SURNAMES, 'rate = "pctapi"', "surname\nSmith", [0.005]),
         (SURNAMES, 'rate = "pctwhite"', "surname\nNull", [0.9358]),
         (BY_ZIP, 'rate = "white"', "zip\n60601\n02203", [0.634508, None]),
+        (WORLD, 'rate = "2017"', "country\nGermany\nSpain", [0.038, 0.174]),
+        (NYC, CASES, "age\n30", [0.142805]),
+        (NCI, INCIDENCE, "state\nKY", [0.005039]),
+        (PULSE, DEPRESSED, "age\n20", [0.327]),
+        (CANADA, UNEMPLOYED, "sex,age\nman,20\nwoman,30", [0.115, 0.048]),
+        (TABLE_12, ONLINE, "age\n20\n70", [0.214, 0.041]),
+        (TABLE_VIEW, UNINSURED, "state\nAL\nAK", [0.084903, 0.103876]),
+        (TENURE, OWNERS, "zip\n58045", [0.789474]),
+        (ERIE, DEMOCRATS, "precinct\n1107", [0.634648]),
+        (ERIE, BALLOTS, "precinct\n1107", [0.512887]),
     ],
     ids=lambda value: value[:12] if isinstance(value, str) else "",
 )
@@ -87,6 +117,13 @@ def test_right_answers(probjoin, published, write, file, entries, people, expect
     [
         (CPS, 'numerator = "Total voted"\ndenominator = "Total registered"', 0.919),
         ("de_btw_vote_sex_age.csv", SPD, 0.164),
+        ("ers2018_poverty_county.xls", 'sheet = "Poverty Data 2018"\nrate = "PCTPOVALL_2018"', 0.131),
+        (WORLD, 'rate = "2017"', 0.0578),
+        (NYC, CASES, 0.126111),
+        (NCI, INCIDENCE, 0.004293),
+        (PULSE, DEPRESSED, 0.235),
+        (TENURE, OWNERS, 0.650221),
+        (ERIE, DEMOCRATS, 0.505242),
         (
             "places2021_county_chd.csv",
             'keys = { county = "LocationID" }\nwhere = { DataValueTypeID = "CrdPrv" }',
@@ -97,7 +134,7 @@ def test_right_answers(probjoin, published, write, file, entries, people, expect
 def test_the_grand_total_is_the_base_rate(probjoin, published, file, entries, expected):
     published(f'[[table]]\nfile = "{file}"\n{entries}')
     report = json.loads(probjoin("check", "--stats", "stats", "--json").stdout)
-    assert report["base_rate"] == pytest.approx(expected, abs=5e-4)
+    assert report["base_rate"] == pytest.approx(expected, rel=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -106,6 +143,25 @@ def test_the_grand_total_is_the_base_rate(probjoin, published, file, entries, ex
 def test_without_a_spec_a_doubtful_file_is_refused_with_toml_to_paste(probjoin, public_data, file):
     error = probjoin("check", "--stats", public_data / "published-tables" / file, status=1).stderr
     assert f'[[table]]\nfile = "{file}"' in error
+
+
+def test_the_precision_that_publishers_give(probjoin, published, tmp_path):
+    def first_cell(file, entries):
+        published(f'[[table]]\nfile = "{file}"\n{entries}')
+        return json.loads(probjoin("check", "--stats", "stats", "--json").stdout)["tables"][0]["first_cells"][
+            0
+        ]
+
+    def margin(cell, z):
+        return z * (cell["rate"] * (1 - cell["rate"]) / cell["sample_size"]) ** 0.5
+
+    tenure = first_cell(TENURE, OWNERS + '\nwhere = { NAME = "ZCTA5 58045" }\nkeys = { zip = "NAME" }')
+    assert margin(tenure, 1.645) == pytest.approx(0.063, abs=5e-4)
+    (tmp_path / "stats" / TENURE).unlink()
+    kentucky = first_cell(NCI, INCIDENCE + '\nwhere = { State = "Kentucky" }')
+    assert kentucky["count"] is None and margin(kentucky, 1.96) == pytest.approx(
+        (510.2 - 497.7) / 2e5, rel=1e-3
+    )
 
 
 def test_suppressed_shares_of_a_surname_split_the_remainder(probjoin, published):

@@ -43,7 +43,7 @@ def test_the_scale_belongs_to_the_column(table, text):
         ("zip,rate\n60601,.2\n60601,.4\n", ["lines 2 and 3"]),
         ("zip,year,rate\n60601,2020,.2\n60601,2024,.4\n", ["lines 2 and 3", 'where = { year = "2020" }']),
         ("zip,year,numerator,denominator\n60601,2020,1,2\n60601,2024,1,3\n", ["lines 2 and 3", "year"]),
-        ("zip,numerator,denominator\n60601,1,2\n60601,1,2\n", ["lines 2 and 3"]),
+        ("zip,numerator,denominator\n60601,1,2\n60601,1,3\n", ["lines 2 and 3"]),
         ("zip,rate\n60601,0,2\n", ["t.csv:2", "3 fields"]),
         ('zip,rate\n60601,.2\n"60602,.3\n60603,.4\n', ["t.csv:3", "quote"]),
         ("sex,percent\nM,48\nF,52\nTotal,100\n", ["t.csv:4", "sum of the rates"]),

@@ -53,6 +53,27 @@ def parquet_people(source: Source, progress: Progress) -> ArrowPeople:
     return ArrowPeople(source.name, schema.names, read, schema)
 
 
+def parquet_folder(path: str) -> ArrowPeople:
+    """A table in several files, as Spark writes it. Folders such as `sex=F` are columns."""
+    import pyarrow.dataset as ds
+
+    try:
+        dataset = ds.dataset(path, format="parquet", partitioning="hive")
+    except (pa.ArrowException, OSError):
+        raise DataError.at(
+            path, "this folder is not a whole Parquet table", "copy or write it again"
+        ) from None
+
+    def read(columns: Sequence[int]) -> Iterator[tuple[int, Arrays]]:
+        try:
+            for batch in dataset.to_batches(columns=[dataset.schema.names[column] for column in columns]):
+                yield len(batch), dict(zip(columns, batch.columns, strict=True))
+        except (pa.ArrowException, OSError):
+            raise DataError.at(path, "the Parquet data is damaged") from None
+
+    return ArrowPeople(path, dataset.schema.names, read, dataset.schema)
+
+
 def write_parquet(
     people: People, file: IO[bytes], names: Sequence[str], work: Callable[[Batch], Sequence[Appended]]
 ) -> None:

@@ -17,6 +17,8 @@ BIRTH = "birth"
 OLDEST = 125
 _ADULTS = range(25, 65)
 _NO_AGES = range(0)
+_IN_MONTHS = re.compile(r"(\d{1,5}) ?(months?|mos?|weeks?|wks?|days?)( old)?")
+_IN_A_YEAR = {"m": 12, "w": 52.18, "d": 365.25}
 # The outline of the US population in 2020, from CDC WONDER: even up to 62, then thinning steadily.
 _PEOPLE_BY_AGE = np.interp(np.arange(OLDEST + 1), [62, 92], [1, 0])
 
@@ -126,6 +128,9 @@ def in_long_runs(labels: Sequence[str], marked: Bools, years: int) -> Bools:
 
 @lru_cache(maxsize=4096)
 def ages_in(label: str) -> range:
+    if short := _IN_MONTHS.fullmatch(label):
+        years = int(int(short[1]) / _IN_A_YEAR[short[2][0]])
+        return range(years, years + 1) if years <= OLDEST else _NO_AGES
     band = read_band(re.sub(r"^(\d+),(\d\d?)$", r"\1.\2", label))
     if band is None or re.search("[$€£%]", label):
         return _NO_AGES

@@ -7,18 +7,20 @@ from typing import NamedTuple
 
 _N = r"(\d{1,15}(?:\.\d{1,17})?(?:e[-+]?\d{1,2})?)"
 _UNITS = re.compile(
-    r"\b(?:aged?|ages|years?|yrs?|y|yo|old|of age|jahren?|ans|años)\b\.?|(?<=\d)(?:years?|yrs?|y)\b|[$€£%]"
+    r"\b(?:aged?|ages|years?|yrs?|y(?! más)|yo|old|of age|jahren?|ans|años)\b\.?|(?<=\d)(?:years?|yrs?|y)\b|[$€£%]"
 )
 _INTERVAL = re.compile(rf"([\[(]) ?(-?(?:{_N[1:-1]}|inf)) ?, ?(\+?-?(?:{_N[1:-1]}|inf)) ?([\])])")
 _SINGLE = re.compile(_N)
-_CLOSED = re.compile(rf"(?:from |between |von )?{_N} ?(?:-+|to|through|thru|and|bis|à|a|_|\.\.) ?{_N}")
+_CLOSED = re.compile(rf"(?:from |between |von |de )?{_N} ?(?:-+|to|through|thru|and|bis|à|a|_|\.\.) ?{_N}")
 _UP_TO = re.compile(rf"{_N} ?(?:to under|to less than|to <|- ?<|bis unter) ?{_N}")
 _FROM = re.compile(
     rf"(?:>=|≥|_?ge|at least|ab|from) ?{_N}"
     rf"|{_N} ?(?:\+|plus|(?:and|or|&|und|oder|et|ou|y) (?:over|older|above|more|up|higher|älter|mehr|plus|más))"
 )
-_ABOVE = re.compile(rf"(?:>|_?gt|over|above|older than|more than|über) ?{_N}")
-_BELOW = re.compile(rf"(?:<|_?lt|under|below|younger than|less than|unter|moins de) ?{_N}")
+_ABOVE = re.compile(rf"(?:>|_?gt|over|above|older than|more than|über|plus de|más de) ?{_N}")
+_BELOW = re.compile(
+    rf"(?:<|_?lt|under|below|younger than|less than|unter|moins de|menores de|menos de) ?{_N}"
+)
 _THROUGH = re.compile(rf"(?:<=|≤|_?le|up to|bis) ?{_N}|{_N} ?(?:and|or|&) (?:under|younger|below|less|fewer)")
 
 

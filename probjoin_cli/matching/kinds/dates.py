@@ -9,7 +9,7 @@ from typing import NamedTuple
 from probjoin_cli.matching.kinds.label import tidy
 
 _MONTHS = "january february march april may june july august september october november december"
-_TIME = re.compile(r"[ t]\d{1,2}:\d\d.*")
+_TIME = re.compile(r"([ t]|(?<=\d{4}):)\d{1,2}:\d\d.*")
 # A spreadsheet that has lost a date's format shows its count of days. Smaller numbers are years.
 _SERIALS, _SERIAL_ZERO = range(2200, 60_000), date(1899, 12, 30)
 _PLAIN = re.compile("([0-9]{1,4})[-/.]([0-9]{1,2})[-/.]([0-9]{1,4})")
@@ -18,7 +18,7 @@ _PARTS = re.compile(r"\d+|[a-z]+")
 # What systems store when the date is not known.
 _PLACEHOLDERS = (date(1900, 1, 1), date(1901, 1, 1))
 
-YEAR_FIRST, YEAR_LAST = "yymmdd", "mmddyy or ddmmyy"
+YEAR_FIRST, YEAR_LAST, MONTHS, DAYS = "yymmdd", "mmddyy or ddmmyy", "yyyymm", "days since 1899"
 Packing = str | None
 
 
@@ -43,16 +43,27 @@ def read_birth(text: str, as_of: date, packing: Packing = None) -> Birth:
     return Birth(None, None) if birth.mdy in _PLACEHOLDERS else birth
 
 
-def packing_of(texts: Sequence[str], as_of: date) -> Packing:
-    """How a column holds dates of six digits, if it has any."""
-    six = [label for label in map(tidy, texts) if len(label) == 6 and label.isdigit()]
-    if not six:
-        return None
-    readable = [
-        sum(getattr(read_birth(label, as_of, packing), order) is not None for label in six)
-        for packing, order in ((YEAR_FIRST, "mdy"), (YEAR_LAST, "mdy"), (YEAR_LAST, "dmy"))
-    ]
-    return YEAR_FIRST if readable[0] > max(readable[1:]) else YEAR_LAST
+def packing_of(texts: Sequence[str], as_of: date, has_order: bool) -> Packing:
+    """How a column holds dates that are bare numbers of four to six digits, which one alone would not show."""
+    labels = set(map(tidy, texts))
+    five, six = ({label for label in labels if len(label) == n and label.isdigit()} for n in (5, 6))
+
+    def readable(numbers: set[str], packing: Packing) -> int:
+        births = [read_birth(label, as_of, packing) for label in numbers]
+        return max(
+            sum(birth.mdy is not None for birth in births), sum(birth.dmy is not None for birth in births)
+        )
+
+    if six:
+        year_last = readable(six, YEAR_LAST)
+        if readable(six, MONTHS) == len(six) and (year_last < len(six) or len(six) > 3):
+            return MONTHS
+        return YEAR_FIRST if readable(six, YEAR_FIRST) > year_last else YEAR_LAST
+    # A third of all day counts could be read as a date that has lost its zero.
+    is_telling = len(five) > 8 or (has_order and five == labels - {""})
+    if five and is_telling and readable(five, YEAR_LAST) == len(five):
+        return YEAR_LAST
+    return DAYS if five else None
 
 
 def _unpacked(digits: str, packing: Packing) -> list[str]:
@@ -61,7 +72,9 @@ def _unpacked(digits: str, packing: Packing) -> list[str]:
         digits = digits.zfill(8)
         year_first = digits[:2] in ("19", "20") and digits[4:6] <= "12"
         return [digits[:4], digits[4:6], digits[6:]] if year_first else [digits[:2], digits[2:4], digits[4:]]
-    if len(digits) == 6 or (packing and len(digits) == 5):
+    if len(digits) == 6 and packing == MONTHS:
+        return [digits[:4], digits[4:], "1"] if digits[:2] in ("19", "20") else []
+    if len(digits) == 6 or (packing in (YEAR_FIRST, YEAR_LAST) and len(digits) == 5):
         digits = digits.zfill(6)
         return [digits[:2], digits[2:4], digits[4:]]
     return [digits]
@@ -77,7 +90,13 @@ def _read_date(text: str, as_of: date, packing: Packing) -> Birth:
         parts = _unpacked(parts[0], packing)
         if packing == YEAR_FIRST and list(map(len, parts)) == [2, 2, 2]:
             return Birth(*[_date(parts[0], parts[1], parts[2], as_of)] * 2)
-    if len(parts) == 1 and parts[0].isdigit() and int(parts[0]) in _SERIALS:
+    # Among years, 9999 is no count of days.
+    if (
+        len(parts) == 1
+        and parts[0].isdigit()
+        and int(parts[0]) in _SERIALS
+        and (len(parts[0]) > 4 or packing == DAYS)
+    ):
         return Birth(*[_SERIAL_ZERO + timedelta(int(parts[0]))] * 2)
     named = [place for place, part in enumerate(parts) if part.isalpha()]
     if named:

@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import compress, pairwise
+from itertools import chain, compress, count, pairwise
 from operator import not_
 from typing import ClassVar
 
@@ -29,6 +29,7 @@ _TOTAL = re.compile(
     r"|total,? (all )?(population|persons|adults)|summe|insgesamt|gesamt|ensemble|total ?[-:] .+"
 )
 _WHOLE = re.compile(r"(-?\d+)\.0*")
+_BETWEEN_WORDS = re.compile(r"(?<=[a-z])[-'.,_ ]+(?=[a-z])")
 _INVISIBLE = (
     dict.fromkeys(map(ord, "\0\u200b\ufeff")) | dict.fromkeys(map(ord, "‐‑‒–—−"), "-") | {0x2019: "'"}
 )
@@ -155,18 +156,19 @@ class Kind:
 
     def index(self, labels: Sequence[str]) -> Index:
         slots = dict(zip(labels, range(len(labels)), strict=True))
-        covered = None
+        covered, further = None, count(len(labels))
         letters = "".join(labels)
         if not (letters.isalnum() and letters.isascii()) and any(map(self.names_of, labels)):
             names = [(label, *self.names_of(label)) for label in labels]
-            covered = [[slots.setdefault(name, len(slots)) for name in each] for each in names]
+            slots |= {name: next(further) for name in dict.fromkeys(chain(*names)) if name not in slots}
+            covered = [[slots[name] for name in each] for each in names]
 
         def find(sought: str) -> int:
             if (slot := slots.get(sought)) is None:
                 return next((slots[other] for other in self.spellings(sought) if other in slots), -1)
             return slot
 
-        return Index(len(slots), find, covered, slots)
+        return Index(next(further), find, covered, slots)
 
     def finder(self, labels: Sequence[str]) -> Callable[[str], int]:
         """From a standard label to the place of the narrowest of these that holds it, or -1."""
@@ -203,7 +205,8 @@ class Label(Kind):
         def find(sought: str) -> int:
             if (slot := exact.find(sought)) >= 0:
                 return slot
-            meaning = TRUTH.get(sought, sought) if is_yes_no else _meaning(sought)
+            # True equals 1, so 001 finds it too.
+            meaning = TRUTH[sought] if is_yes_no and sought in TRUTH else _meaning(sought)
             if meaning in by_meaning or not bands:
                 return by_meaning.get(meaning, -1)
             number = meaning if isinstance(meaning, float) else read_number(sought)
@@ -214,11 +217,13 @@ class Label(Kind):
 
 
 def _meaning(label: str) -> float | str:
-    """A number's value, or a text without its accents."""
+    """A number's value, or a text without its accents and what stands between its words."""
     # Past 15 digits, different identifiers would be the same float.
     if re.fullmatch(r"[-+]?(\d{1,15}|\d*\.\d+(e[-+]?\d+)?)", label):
         return float(label)
-    return label if label.isascii() else without_accents(label)
+    plain = label if label.isascii() else without_accents(label)
+    plain = _BETWEEN_WORDS.sub("", plain.replace(" & ", " and ")).removesuffix(".")
+    return "usa" if plain in ("us", "unitedstates", "unitedstatesofamerica") else plain
 
 
 def without_accents(text: str) -> str:

@@ -220,7 +220,7 @@ class State(Place):
 
     def standardise(self, text: str) -> str:
         """The state may end a longer name, as in `Cook County, Illinois`."""
-        return geoids.bare(text) if _is_odd_code(text) else geoids.read_place(text, Style(STATE))[STATE]
+        return (not _is_odd_code(text) and geoids.read_place(text, Style(STATE))[STATE]) or geoids.bare(text)
 
     def fits(self, text: str) -> bool:
         """A lone digit is more often a flag."""

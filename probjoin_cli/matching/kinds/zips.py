@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from string import ascii_uppercase
 
 import numpy as np
 
@@ -81,7 +82,7 @@ class Zip(Place):
         if match := _CANADIAN.fullmatch(label):
             yield match[1]
         elif match := _UK.fullmatch(label):
-            yield from (f"{match[1]} {match[3]}", match[1], match[2])
+            yield from (f"{match[1]} {match[3]}", match[1], match[1].rstrip(ascii_uppercase), match[2])
         elif match := _DUTCH.fullmatch(label):
             yield self.standardise(match[1])
 

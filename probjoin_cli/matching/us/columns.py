@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from probjoin_cli.errors import DataError, Option
 from probjoin_cli.io.column import JOINT
-from probjoin_cli.matching.claims import SYNONYM, Claim, Headed, claims, mostly, tie
+from probjoin_cli.matching.claims import OTHER_ADDRESSES, SYNONYM, Claim, Headed, claims, mostly, tie
 from probjoin_cli.matching.kinds import kind_of
 from probjoin_cli.matching.names import key_name, squashed
 from probjoin_cli.matching.us import counties, geoids
@@ -60,7 +60,8 @@ def level_by_values(texts: Sequence[str]) -> int | None:
         level = max(n for n, part in enumerate(parts) if part)
         is_real = level != COUNTY or _is_real(code.zfill(5))
         levels += [level] if is_real and parts[STATE] in (*FIPS, geoids.NATION) else []
-    return max(levels) if len(levels) > 0.6 * len(texts) else None
+    # One stray code among fifty states does not make them counties.
+    return sorted(levels)[-1 - len(levels) // 20] if len(levels) > 0.6 * len(texts) else None
 
 
 def _is_real(geoid: str) -> bool:
@@ -80,15 +81,16 @@ def part_column(columns: Headed, place: int, level: int, in_table: bool = False)
         short = [code for code in codes if len(code) <= 4]
         # A code ends in two digits for the part after the point, and most tracts have none.
         ends_as_codes = 4 * sum(code.endswith("00") for code in short) >= len(short) > 0
-        style = replace(style, tract_names=not has_codes and (has_points or not ends_as_codes))
-        doubts = bool(short) and not (has_points or has_codes)
+        has_names = has_points or any(0 < int(code) < 100 or code.startswith("0") for code in short)
+        style = replace(style, tract_names=not has_codes and (has_names or not ends_as_codes))
+        doubts = bool(short) and not (has_names or has_codes)
     places = [geoids.read_place(text, style) for text in texts]
     names = [parts[COUNTY] for parts in places if parts[COUNTY] and not parts[COUNTY].isdigit()]
-    is_whole = 2 * sum(bool(parts[STATE]) for parts in places) > len(places)
+    is_whole = 2 * sum(bool(parts[STATE]) for parts in places) >= len(places) > 0
     holds_names = 2 * len(names) > len(places)
-    style = replace(style, names_cities=any(map(counties.is_city_beside_a_county, names)))
+    style = replace(style, cities=counties.cities_among(names))
     if in_table:
-        says_county = 2 * sum(name.endswith(" county") for name in names) > len(names)
+        says_county = 2 * sum(name.endswith(" county") for name in names) >= len(names) > 0
         style = replace(style, wider_codes=is_whole and not holds_names, wider_names=is_whole or says_county)
     return PartColumn(place, style, holds_names, is_whole, doubts)
 
@@ -126,7 +128,11 @@ def chosen_parts(
 ) -> tuple[frozenset[str], list[PartColumn]]:
     """One owner's columns of a level: a name, a code, or both if they agree. `owner`'s come first."""
     found = found_parts(columns, level)
-    found = [each for each in found if each[0].owner == owner] or found
+    if owner is not None:
+        # The state that someone's mail goes to need not be that of their county.
+        found = [each for each in found if each[0].owner == owner] or [
+            each for each in found if each[0].owner & OTHER_ADDRESSES <= owner
+        ]
     if not found:
         return frozenset(), []
     first = found[0][0]
@@ -172,7 +178,7 @@ class PlaceReader:
 
     def __init__(self, parts: Sequence[PartColumn], level: int, home: Parts | None = None) -> None:
         self.parts, self.level, self.home = parts, level, home
-        self._names_cities = any(part.style.names_cities for part in parts)
+        self._cities = frozenset().union(*(part.style.cities for part in parts))
         last = parts[-1]
         self._outer = PlaceReader(parts[:-1], parts[-2].level, home) if len(parts) > 1 else None
         self._outer_codes: dict[str, str] = {}
@@ -203,6 +209,24 @@ class PlaceReader:
         parts = self.place(text)
         return CONTRADICTORY if parts is None else geoids.label_of(parts, self.level)
 
+    def by_tracts_that_meet(
+        self, labels_of: Callable[["PlaceReader"], list[str]], others: set[str]
+    ) -> "PlaceReader":
+        """101 is tract 101.00, or 1.01 without its zeros. The other side's labels show which."""
+        if not any(part.doubts_tracts for part in self.parts):
+            return self
+        parts = [replace(p, style=replace(p.style, tract_names=not p.style.tract_names)) for p in self.parts]
+        other = PlaceReader(parts, self.level, self.home)
+        usually, otherwise = (
+            [label for label in labels_of(each) if label in others] for each in (self, other)
+        )
+        if len(otherwise) == len(usually) and otherwise != usually:
+            raise DataError(
+                "a tract such as 101 may be 101.00 or 1.01, and either would match",
+                "write the tracts with six digits, or with their decimal points",
+            )
+        return other if len(otherwise) > len(usually) else self
+
     def place(self, text: str) -> Parts | None:
         texts = text.split(JOINT)
         if len(texts) != len(self.parts):
@@ -212,7 +236,7 @@ class PlaceReader:
             states, said = ({parts[level] for parts in readings} - {""} for level in (STATE, COUNTY))
             if states <= {self.home[STATE]}:
                 readings.append(self.home if not said else (self.home[STATE], *geoids.NOWHERE[1:]))
-        return geoids.merged(readings, self._names_cities)
+        return geoids.merged(readings, self._cities)
 
     def _outer_code(self, text: str) -> str:
         """The GEOID that the other columns give, or something that no GEOID starts with."""

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
@@ -41,9 +42,13 @@ def named(name: str, state: str = "") -> list[str]:
     return [code for code in codes if BY_FIPS[code[:2]] == state] if state else codes
 
 
-def is_city_beside_a_county(name: str) -> bool:
-    states = [code[:2] for code in named(name.removesuffix(" city"))] if name.endswith(" city") else []
-    return len(set(states)) < len(states)
+def cities_among(spelled_names: Iterable[str]) -> frozenset[str]:
+    """The names, without that word, of those that say that they are cities."""
+    return frozenset(name.removesuffix(" city") for name in spelled_names if name.endswith(" city"))
+
+
+def cities() -> frozenset[str]:
+    return cities_among(spelled(name.lower()) for name in names().values())
 
 
 @cache

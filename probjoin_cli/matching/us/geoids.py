@@ -5,7 +5,7 @@ the parts that are known, finest first, as in `aspen, NC`, and so equals no plac
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -28,6 +28,7 @@ _NATION = re.compile(
     r"(the )?(u\.?s\.?a?\.?|united states( of america)?|nation(al|wide)?)( total| estimate| average)?( \(.*\))?"
     r"|0100000?0?us|all states"
 )
+_NO_PLACE = re.compile(r"[-.?]+|#?n/?a|<na>|nan|null|none|unknown")
 _GEO_ID = re.compile(r"\d{3}[0-9a-z]{2,4}us(\d+)")
 _AS_TEXT = re.compile(r"""^('|=")|"$""")
 _IN_PIECES = re.compile(r"\d\d[- .]\d{3}([- .]\d{4}\.?\d\d([- .]\d{1,4})?)?")
@@ -43,8 +44,8 @@ class Style:
     level: int
     tract_names: bool = False
     """Whether 101 is tract 101.00. Otherwise it is the code 000101 without its zeros."""
-    names_cities: bool = False
-    """Whether it says Baltimore city, so that Baltimore alone is the county."""
+    cities: frozenset[str] = frozenset()
+    """If it says Baltimore city, then Baltimore alone is the county."""
     wider_codes: bool = False
     """Whether a short code is a wider place's GEOID, as in a table's rows for states."""
     wider_names: bool = False
@@ -81,7 +82,7 @@ def read_place(text: str, style: Style) -> Parts:
     if style.level == TRACT and (name := _TRACT_NAME.fullmatch(text.strip())):
         return _alone(TRACT, _tract_code(name[0]))
     label = bare(text)
-    if not label:
+    if not label or _NO_PLACE.fullmatch(label):
         return NOWHERE
     if match := _GEO_ID.fullmatch(label):
         return split(match[1])
@@ -121,7 +122,7 @@ def _from_code(code: str, style: Style) -> Parts:
         return _alone(TRACT, (_tract_code(code) if is_name else code.zfill(6)) if int(code) else "")
     if level == GROUP and width == 7:
         return "", "", code[:6], code[6], ""
-    if level == BLOCK and width <= 4:
+    if (level == BLOCK and width <= 4) or (level == GROUP and width == 4):
         return _block(code)
     return _alone(level, code if width == 1 else f"#{code}")
 
@@ -167,15 +168,21 @@ def _alone(level: int, part: str) -> Parts:
     return (*NOWHERE[:level], part, *NOWHERE[level + 1 :])
 
 
-def merged(readings: Sequence[Parts], names_cities: bool = False) -> Parts | None:
+def merged(readings: Sequence[Parts], cities: Collection[str] = ()) -> Parts | None:
     """The one place that several columns spell, or None if they contradict each other."""
     given = [set(level) - {""} for level in zip(*readings, strict=True)]
     if NATION in given[STATE]:
         return _alone(STATE, NATION)
+    # A state's name that we cannot read, such as Ill., does not contradict a code.
+    given[STATE] = {state for state in given[STATE] if state in FIPS or state.isdigit()} or given[STATE]
     if len(given[STATE]) == 1 and (names := {each for each in given[COUNTY] if not each.isdigit()}):
         (state,), codes = given[STATE], given[COUNTY] - names
-        found = [[code[2:] for code in counties.named(name, state)] for name in sorted(names)]
-        sure = {each[0] for each in found if len(each) == 1 or (each and names_cities and not codes)}
+        found = {name: [code[2:] for code in counties.named(name, state)] for name in names}
+        sure = {
+            each[0]
+            for name, each in found.items()
+            if len(each) == 1 or (each and name in cities and not codes)
+        }
         # A name outranks a county's code, which may be of another numbering, but not a tract's whole GEOID.
         of_tracts = {parts[COUNTY] for parts in readings if parts[TRACT]} & codes
         given[COUNTY] = (sure | of_tracts) or codes or names

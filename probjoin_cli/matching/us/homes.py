@@ -6,7 +6,13 @@ from collections.abc import Sequence
 from probjoin_cli.errors import DataError, first_few
 from probjoin_cli.matching.us import counties, geoids
 from probjoin_cli.matching.us.geoids import COUNTY, NOWHERE, STATE, Parts
-from probjoin_cli.matching.us.states import BY_FIPS
+from probjoin_cli.matching.us.states import BY_FIPS, FIPS
+
+
+def lacks_parents(labels: Sequence[str]) -> bool:
+    return not any(
+        geoids.is_whole(label) and label not in FIPS for label in labels
+    ) and not FIPS.keys() >= set(labels)
 
 
 def home_of(labels: Sequence[str], level: int, theirs: Sequence[str]) -> Parts | None:
@@ -14,8 +20,11 @@ def home_of(labels: Sequence[str], level: int, theirs: Sequence[str]) -> Parts |
 
     The table's names may show it. Otherwise the people must leave no choice.
     """
-    if any(map(geoids.is_whole, labels)):
+    own_states = [label for label in labels if label in FIPS]
+    if not lacks_parents(labels) or len(own_states) > 1:
         return None
+    if own_states:
+        return (own_states[0], *NOWHERE[1:])
     ours = [geoids.parts_of(label, level) for label in labels]
     people = [geoids.parts_of(label, level) for label in set(theirs)]
     people = [parts for parts in people if parts[STATE] and parts[level]]
@@ -44,8 +53,8 @@ def home_of(labels: Sequence[str], level: int, theirs: Sequence[str]) -> Parts |
 
 
 def placed(places: Sequence[Parts], level: int, home: Parts) -> list[str]:
-    names_cities = any(counties.is_city_beside_a_county(parts[COUNTY]) for parts in places)
-    return [geoids.label_of(geoids.merged([home, parts], names_cities) or parts, level) for parts in places]
+    cities = counties.cities_among(parts[COUNTY] for parts in places)
+    return [geoids.label_of(geoids.merged([home, parts], cities) or parts, level) for parts in places]
 
 
 def _states_with(names: set[str]) -> list[str]:
