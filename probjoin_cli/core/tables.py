@@ -115,7 +115,7 @@ class Table:
 
     def by_class(self, values: Floats) -> float | dict[str, float]:
         """For reports: one number for yes/no, else one for each class."""
-        numbers = values.round(6).tolist()
+        numbers = [round(value, 6) if value > 1e-4 else float(f"{value:.3g}") for value in values.tolist()]
         return numbers[0] if self.classes == YES_NO else dict(zip(self.classes, numbers, strict=True))
 
     def labels_of(self, cell: int) -> list[str]:

@@ -112,7 +112,7 @@ def textbook_base_rate(steadied: Sequence[Steadied], given: Floats | None) -> Fo
 def as_stated(table: Table, floor: float = FLOOR) -> Overall:
     stated = stated_rate(table, floor)
     if stated is None:
-        return Overall(table.rates.mean(axis=0), "plain mean", left_out(table))
+        return Overall(off_zero(table.rates.mean(axis=0)), "plain mean", left_out(table))
     source = "counts" if table.margin(frozenset()) is None else "Total row"
     return Overall(stated, source, left_out(table))
 

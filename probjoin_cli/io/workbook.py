@@ -4,7 +4,7 @@ import csv
 import io
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime, time
 from typing import Any
@@ -14,6 +14,8 @@ from probjoin_cli.io.streams import Source
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 LARGEST_WORKBOOK = 200 << 20
+# A cell that holds 0.4 shows 40%, 0.4% or 0.4.
+HUNDREDTHS, PLAIN_SIGN, NO_SIGN = "hundredths", "plain sign", "no sign"
 
 
 class Worksheet:
@@ -42,15 +44,22 @@ class Worksheet:
         """From the first row and column that hold anything."""
         return ([_text(cell) for cell in row] for row in self._cells)
 
-    def shows_percent(self, row: int, column: int) -> bool | None:
-        """Whether a cell that holds 0.4 shows 40%. Both count from 1. None if the format does not tell."""
+    def percent_signs(self, rows: Sequence[int], column: int) -> list[str | None]:
+        """What each cell's format adds to its number, or None if that cannot be read. All count from 1."""
         from openpyxl import load_workbook
 
         # openpyxl reads only xlsx, and has no one class for what it cannot read.
         with suppress(Exception), warnings.catch_warnings(action="ignore"):
-            cell = load_workbook(io.BytesIO(self._bytes), read_only=True)[self._name].cell(row, column)
-            return "%" in re.sub(r'"[^"]*"|\\.', "", cell.number_format or "")
-        return None
+            sheet = load_workbook(io.BytesIO(self._bytes), read_only=True)[self._name]
+            formats = [cell.number_format for (cell,) in sheet.iter_rows(1, max(rows), column, column)]
+            return [_percent_sign(formats[row - 1] or "") for row in rows]
+        return [None] * len(rows)
+
+
+def _percent_sign(number_format: str) -> str:
+    if "%" in re.sub(r'"[^"]*"|\\.', "", number_format):
+        return HUNDREDTHS
+    return PLAIN_SIGN if "%" in number_format else NO_SIGN
 
 
 def _chosen_sheet(workbook: Any, sheet: str | None, file: str) -> Any:

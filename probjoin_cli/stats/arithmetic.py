@@ -1,6 +1,6 @@
 """What a table's own numbers prove about its columns."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,20 +30,21 @@ def half_last_digit(numbers: Floats) -> float:
     return 0.0
 
 
-def ratio_for(sheet: Sheet, rate: int, columns: Sequence[int]) -> Ratio | None:
-    """The pair among these columns that gives the rate most closely, if chance would not."""
+def ratio_for(sheet: Sheet, rate: int, units: Mapping[int, float | None]) -> Ratio | None:
+    """The pair of columns that gives the rate most closely, if chance would not. `units` has each one to try."""
     rated = np.flatnonzero(sheet.columns[rate].codes > 0)
     rows = rated[:: len(rated) // _ROWS_TRIED + 1]
     rates = sheet.figures(rate, rows)
     rows, rates = rows[rates > 0], rates[rates > 0]
-    near = sorted((c for c in columns if sheet.is_numeric(c)), key=lambda column: abs(column - rate))[
+    near = sorted((c for c in units if sheet.is_numeric(c)), key=lambda column: abs(column - rate))[
         :_COLUMNS_TRIED
     ]
     if len(near) < 2 or len(rows) < 2:
         return None
-    amounts = np.array([sheet.figures(column, rows, of_people=True) for column in near])
+    amounts = np.array([sheet.figures(column, rows, of_people=not units[column]) for column in near])
     amounts[~(amounts > 0) | (amounts > 1e13)] = np.nan
     slack = np.array([_coarseness(each) for each in amounts])[:, None] / amounts
+    amounts *= np.array([units[column] or 1 for column in near])[:, None]
     own_slack = half_last_digit(rates) / rates + 1e-6
     best, least = None, np.inf
     for bottom, people in enumerate(amounts):
@@ -98,3 +99,11 @@ def is_share_of_the_rows(sheet: Sheet, column: int) -> bool:
         if parts and not total:
             return True
     return False
+
+
+def is_share_of(sheet: Sheet, column: int, amounts: int) -> bool:
+    """Whether a column is, in each row, another's share of its own sum."""
+    own, other = (sheet.figures(each, slice(5000)) for each in (column, amounts))
+    if not (own.sum() > 0 and other.sum() > 0) or len(set(own.tolist())) < 2:
+        return False
+    return bool((np.abs(own - own.sum() * other / other.sum()) <= 1.1 * half_last_digit(own) + 1e-9).all())

@@ -1,5 +1,6 @@
 """Reading a published table's body, without its titles, notes and repeated headers."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -65,7 +66,7 @@ def _with_keys_apart(sheet: Sheet) -> Sheet:
     title = sheet.header.title(0)
     if not EUROSTAT.fullmatch(title):
         return sheet
-    names, first = title.partition("\\")[0].split(","), sheet.columns[0]
+    names, first = re.split(r"[,\\/]", title)[:-1], sheet.columns[0]
     pieces = [[*text.split(","), *[""] * len(names)] for text in first.texts]
     keys = [
         Column.distinct([each[place].strip() for each in pieces], first.codes) for place in range(len(names))

@@ -58,9 +58,8 @@ def add_specs(path: Path, specs: Sequence[Spec]) -> None:
     try:
         tomllib.loads(new.decode("utf-8-sig"))
     except ValueError:
-        raise DataError.at(
-            path, "a [[table]] cannot be added to this file", "save it as UTF-8, or paste the specs"
-        ) from None
+        remedy = "save it as UTF-8 with each table under [[table]], or paste the specs"
+        raise DataError.at(path, "a [[table]] cannot be added to this file", remedy) from None
     with atomic_output(str(path)) as file:
         file.write(new)
 

@@ -13,7 +13,7 @@ from probjoin_cli.matching.keys import ListKeys
 from probjoin_cli.matching.kinds import KINDS, kind_of
 from probjoin_cli.matching.names import is_key_name, squashed
 from probjoin_cli.stats.account import Account
-from probjoin_cli.stats.arithmetic import are_shares_of_a_row, is_share_of_the_rows
+from probjoin_cli.stats.arithmetic import are_shares_of_a_row, is_share_of, is_share_of_the_rows
 from probjoin_cli.stats.head_counts import COUNT, PEOPLE, SAMPLE
 from probjoin_cli.stats.key_finder import DESCRIPTIVE, KeyFinder
 from probjoin_cli.stats.precision import is_about_precision
@@ -77,14 +77,19 @@ class Detector:
             if is_of_no_use and (mixed := self._finder.in_mixed_columns(others)):
                 specs = [replace(spec, keys=self._named({key: column})) for key, column in mixed.items()]
                 raise question(self._sheet.file, "the people's keys are in a column among others", *specs)
+            if is_of_no_use and len(found) > 1 and not any(map(self._finder.key_of, found.values())):
+                keys = self._named(self._finder.by_their_values(self._free))
+                raise self._no_key(replace(spec, keys=keys or None))
             spec = replace(spec, keys=self._named(found))
             self._account.reasons["keys"] = "; ".join(dict.fromkeys(map(self._finder.reason, found.values())))
         if not spec.keys and not spec.across:
-            offered = f"the people's key, and one of {self._sheet.names(self._free)}"
-            raise question(
-                self._sheet.file, "no column is a key", replace(spec, keys={BLANK: BLANK}), keys=offered
-            )
+            raise self._no_key(spec)
         return spec
+
+    def _no_key(self, spec: Spec) -> DataError:
+        offered = "" if spec.keys else f"the people's key, and one of {self._sheet.names(self._free)}"
+        spec = replace(spec, keys=spec.keys or {BLANK: BLANK})
+        return question(self._sheet.file, "no column is named as a key", spec, keys=offered)
 
     def _named(self, keys: dict[str, int]) -> dict[str, str | int]:
         return {
@@ -149,6 +154,9 @@ class Detector:
         sheet, others = self._sheet, [each for each in numeric if each != column]
         rivals = [each for each in others if not PEOPLE.match(self._header.words(each))]
         is_likely = rivals or _MAKE_UP.search(self._header.words(column)) or len(sheet.lines) > 3
+        is_likely = is_likely or any(
+            is_share_of(sheet, column, each) for each in self._free if each != column
+        )
         if is_likely and is_share_of_the_rows(sheet, column):
             problem = f"{sheet.names([column])} adds up to the whole, as each row's share of the people would"
             raise self._question(problem, rivals or [column])
@@ -187,7 +195,11 @@ class Detector:
             and not specs[0].across
         ):
             specs.append(replace(spec, numerator=BLANK, denominator=BLANK))
-        offered = "one of those" if sheet.names(numeric) in problem else f"one of {sheet.names(numeric)}"
+        offered = f"one of {sheet.names(numeric)}"
+        if sheet.names(numeric) in problem:
+            offered = (
+                "one of those" if len(numeric) > 1 else f"{sheet.names(numeric)}, if it holds rates after all"
+            )
         return question(
             sheet.file,
             problem,

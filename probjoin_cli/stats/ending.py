@@ -2,9 +2,12 @@
 
 import numpy as np
 
-from probjoin_cli.core.arrays import row_numbers
+from probjoin_cli.core.arrays import Bools, row_numbers
+from probjoin_cli.io.column import Column
 from probjoin_cli.io.csv.blocks import Block
 from probjoin_cli.io.csv.dialect import Expected
+from probjoin_cli.matching.kinds.age import ages_in
+from probjoin_cli.matching.kinds.label import tidy
 from probjoin_cli.stats.account import Account
 from probjoin_cli.stats.figures import is_figure, is_word
 from probjoin_cli.stats.header_rows import is_note
@@ -80,8 +83,16 @@ class Ending:
                 if not (place and sheet.is_numeric(place))
             ]
             numbers, is_first = row_numbers(np.stack(labels, axis=1))[0], sheet.lines < self._header_again
-            if not is_first.all() and np.isin(numbers[~is_first], numbers[is_first]).mean() > 0.5:
+            is_repeated = not is_first.all() and np.isin(numbers[~is_first], numbers[is_first]).mean() > 0.5
+            if is_repeated or (len(labels) == 1 and _repeats_ages(sheet.columns[0], is_first)):
                 sheet, self._other_table = sheet.only(is_first), self._header_again
+            elif (titles := sheet.headings() & (sheet.lines == self._header_again - 1)).any():
+                last = sheet.lines[titles.argmax() - 1]
+                remedy = f"if another table starts there, say last_row = {last} in probjoin.toml"
+                account.warn(
+                    f"has a title and its header again on line {self._header_again}, and was read as one table",
+                    remedy,
+                )
         if self._other_table is not None:
             end = int(sheet.lines[-1])
             account.aside(f"the rows below line {end}")
@@ -89,3 +100,12 @@ class Ending:
                 remedy = f"say last_row = {end} in probjoin.toml, or give the other's header_row"
                 account.warn(f"has another table below line {end}, and only the first was read", remedy)
         return sheet
+
+
+def _repeats_ages(column: Column, is_first: Bools) -> bool:
+    """Another table may cut the same years into other bands."""
+    first, second = (
+        {age for text in column[rows].present()[0][:200] if not text.isdigit() for age in ages_in(tidy(text))}
+        for rows in (is_first, ~is_first)
+    )
+    return len(first & second) > max(len(second) / 2, 1)

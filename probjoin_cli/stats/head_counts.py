@@ -18,6 +18,9 @@ SAMPLE = re.compile(
 )
 PEOPLE = re.compile(r"\b(population|pop|people|persons)(\b|\d)|^tot(al)?pop")
 _NO_HEAD_COUNT = re.compile(r"%|percent|pct|share|density|\bper\b|median|mean|average|margin|\bmoe\b")
+_SOME_OF_THEM = re.compile(
+    r"\b(population|pop|people|persons) (in|on|with|without|below|above|who|not|\w+ing) (?!thousand|million|\d)"
+)
 _ADULTS = re.compile(r"adult|18 ?(\+|plus|(years )?(and|or) (over|older))|(>=|≥) ?18", re.I)
 _IDENTIFIER = re.compile(r"\b(id|code|fips|year|period|rank|lat\w*|lon\w*)\b")
 
@@ -37,10 +40,17 @@ class Facts:
     ratio: Ratio | None
 
 
+def is_named_for_people(sheet: Sheet, column: int) -> bool:
+    words = sheet.header.words(column)
+    return sheet.header.is_called(column, COUNT) or bool(
+        PEOPLE.search(words) and not _NO_HEAD_COUNT.search(words)
+    )
+
+
 class HeadCounts:
     def __init__(self, sheet: Sheet, spec: Spec, free: Sequence[int], facts: Facts, account: Account) -> None:
         self._sheet, self._spec, self._facts, self._account = sheet, spec, facts, account
-        self._numeric = [column for column in free if sheet.is_numeric(column)]
+        self._numeric = [column for column in free if sheet.is_numeric(column) or self._is_odd_count(column)]
 
     def completed(self) -> Spec:
         spec, header = self._spec, self._sheet.header
@@ -67,9 +77,10 @@ class HeadCounts:
             return (ratio.denominator, reason) if ratio.denominator in columns else (None, "")
         counts = [column for column in columns if sheet.header.is_called(column, COUNT)]
         cases = [column for column in counts if self._holds_cases(column)]
-        words = {column: sheet.header.words(column) for column in columns}
-        named = [c for c in columns if PEOPLE.search(words[c]) and not _NO_HEAD_COUNT.search(words[c])]
+        named = [c for c in columns if c not in counts and is_named_for_people(sheet, c)]
         named = [column for column in counts + named if column not in cases]
+        if not named and cases and self._facts.out_of < 1000 and self._facts.total is None:
+            return self._none(cases, "so few people could not show such rates")
         if not named:
             return None, f"none: {sheet.names(cases)} holds cases, not people" if cases else ""
 
@@ -119,6 +130,8 @@ class HeadCounts:
             miss := self._miss(column)
         ) is not None and miss > 3 * self._facts.rounding + 0.03 * self._total_rate():
             return "weighted by it, the rates do not give the Total row"
+        if _SOME_OF_THEM.search(sheet.header.words(column)):
+            return "it is named as only some of the people"
         if not is_alone and (self._has_precision() or rivals):
             return "nothing ties it to this rate"
         return None
@@ -138,6 +151,11 @@ class HeadCounts:
 
     def _has_precision(self) -> bool:
         return any(getattr(self._spec, entry) for entry in PRECISIONS)
+
+    def _is_odd_count(self, column: int) -> bool:
+        """One such as 120K is a fault to report, and no reason to go without counts."""
+        texts = self._sheet.headed.filled(column)
+        return self._sheet.header.is_called(column, COUNT) and any(text[0].isdigit() for text in texts)
 
     def _is_no_measure(self, column: int) -> bool:
         sheet = self._sheet

@@ -32,12 +32,21 @@ def labels_in(headers: list[list[str]], keys: Sequence[str], file: str) -> list[
         what = f"the headers do not show which part is {' and which '.join(others)}"
         raise DataError.at(file, what, 'map each label to its column, as in { a = { x = "column" } }')
     for number, key in enumerate(others, -len(others)):
-        own_parts = [own.pop(number) if own else parts[-1] for own, parts in zip(rest, headers, strict=True)]
+        own_parts = [
+            own.pop(number) if own else "".join(parts[-1:]) for own, parts in zip(rest, headers, strict=True)
+        ]
         found[key] = list(_without_shared_words(own_parts))
-    # What is left of a header that lacks a key's label says whether it is a Total, or about something else.
+    shared_words = set.intersection(*(set(_WORD.findall(" ".join(parts))) for parts in headers))
     return [
-        tuple(found[key][n] or (own[-1] if own else "Total") for key in keys) for n, own in enumerate(rest)
+        tuple(found[key][n] or _left_over(key, own, shared_words) for key in keys)
+        for n, own in enumerate(rest)
     ]
+
+
+def _left_over(key: str, parts: list[str], shared_words: set[str]) -> str:
+    """What is left of a header that lacks a key's label says whether it is a Total, or about something else."""
+    own = [word for word in _WORD.findall("".join(parts[-1:])) if word not in shared_words]
+    return parts[-1] if own and not kind_of(key).is_total(" ".join(own)) else "Total"
 
 
 def _is_label(key: str, text: str) -> bool:

@@ -119,7 +119,7 @@ class KeyFinder:
         for text in self._header.texts[column]:
             key = key_name(text)
             # A name over several columns, such as Voted, is none of theirs.
-            if key in KINDS or self._header.find(text) != [column]:
+            if key in KINDS or not (self._header.find(text) == [column] or self._overlap(column, key)):
                 continue
             if key in self._promised or (people and people.has(key, self._labels(column, key))):
                 return key
@@ -152,6 +152,14 @@ class KeyFinder:
             elif self._people and (theirs := self._people.key_with(self._labels(column, key))):
                 named[theirs] = column
         return named if len(named) == len(found) and not self.lacks_all(named) else {}
+
+    def by_their_values(self, columns: Sequence[int]) -> dict[str, int]:
+        """The people's keys whose values are in these columns, whatever those are called."""
+        found: dict[str, int] = {}
+        for column in (column for column in columns[:30] if not self._sheet.is_numeric(column)):
+            if self._people and (theirs := self._people.key_with(self._labels(column, ""))):
+                found.setdefault(theirs, column)
+        return found
 
     def lacks_all(self, keys: Collection[str]) -> bool:
         people = self._people

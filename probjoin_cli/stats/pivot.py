@@ -1,23 +1,36 @@
 """Long tables, such as a row for each precinct and party, with each value of one column made a column."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from probjoin_cli.core.arrays import Ints, row_numbers
-from probjoin_cli.errors import DataError
+from probjoin_cli.core.arrays import Bools, Ints, row_numbers
+from probjoin_cli.errors import DataError, first_few
 from probjoin_cli.io.column import Column
 from probjoin_cli.io.csv.dialect import MOST_COLUMNS
-from probjoin_cli.matching.kinds import kind_of
+from probjoin_cli.matching.kinds import KINDS, kind_of
 from probjoin_cli.matching.kinds.label import Kind
+from probjoin_cli.matching.kinds.places import is_locality
 from probjoin_cli.stats.account import Account
+from probjoin_cli.stats.groups import (
+    is_a_trait,
+    is_allowed,
+    is_another_occasion,
+    keep_one_value,
+    key_in,
+    varying_labels,
+    warn_of_pooling,
+)
 from probjoin_cli.stats.header import Header
 from probjoin_cli.stats.key_finder import standard_key
-from probjoin_cli.stats.pooling import is_allowed, is_another_occasion, keep_one_value, varying_labels
 from probjoin_cli.stats.sheet import MOST_FIELDS, Sheet
 from probjoin_cli.stats.spec import MEASURES, Spec, listed
 from probjoin_cli.stats.values import numbers_in
+
+# Each ballot is cast in one way.
+_WAY_OF_VOTING = re.compile(r"early|absentee|mail|postal|provisional|election ?day|in.person", re.I)
 
 
 def pivot_columns(sheet: Sheet, spec: Spec) -> list[int]:
@@ -60,9 +73,17 @@ def pivoted(sheet: Sheet, spec: Spec, account: Account) -> Sheet:
     used = numbers_of([name for entry in (*MEASURES, "classes") for name in spec.columns_of(entry)])
     rows: Ints = np.arange(len(names))
     if used:
+        unused = [
+            " / ".join(texts[len(sheet.columns) + name][1:])
+            for name in range(len(first_named))
+            if name not in used
+        ]
+        if unused:
+            account.aside(f"the rows of {first_few(unused, 12)}, which no entry names")
         rows = rows[np.isin(names, list(used))]
-        cells = groups[rows] * len(first_named) + names[rows]
-        rows = _to_add_up(sheet, spec, rows, cells, {*keys, *naming, figures}, account)
+        rows = _Parts(sheet, spec, groups, groups * len(first_named) + names, figures, account).to_add_up(
+            rows, {*keys, *naming, figures}
+        )
     # A party that was not on the ballot had no votes, but an absent figure of any other kind is not known.
     shares = numbers_of(
         listed(spec.classes) or (spec.denominator if isinstance(spec.denominator, list) else [])
@@ -79,26 +100,74 @@ def _is_constant(column: Column, groups: Ints, first: Ints) -> bool:
     return bool((column.codes == column.codes[first[groups]]).all())
 
 
-def _to_add_up(sheet: Sheet, spec: Spec, rows: Ints, cells: Ints, taken: set[int], account: Account) -> Ints:
-    """Of the rows of one cell: their Total if there is one, else all, unless they count the same people again."""
-    others = [column for column in range(len(sheet.columns)) if column not in taken]
-    for column in varying_labels(sheet, others, rows, cells):
-        totals = sheet.columns[column][rows].each(Kind().is_total)
-        kept = totals | ~np.isin(cells, cells[totals])
-        if not kept.all():
-            account.aside(f"the parts of each Total in {sheet.header.title(column)}")
-        rows, cells = rows[kept], cells[kept]
-    varying = [
-        column for column in varying_labels(sheet, others, rows, cells) if not is_allowed(sheet, spec, column)
-    ]
-    doubtful = varying if spec.rate else [column for column in varying if is_another_occasion(sheet, column)]
-    if doubtful:
-        raise keep_one_value(sheet, spec, "pivot would add up rows", doubtful, rows, may_pool=not spec.rate)
-    if spec.rate and len(np.unique(cells)) < len(cells):
-        raise DataError.at(
-            sheet.file, "pivot would add up several rows of rates", "add the key that they differ in"
+class _Parts:
+    """The rows of one cell: their Total if there is one, else all, unless they count the same people again."""
+
+    def __init__(
+        self, sheet: Sheet, spec: Spec, groups: Ints, cells: Ints, figures: int, account: Account
+    ) -> None:
+        self._sheet, self._spec, self._groups, self._cells, self._account = (
+            sheet,
+            spec,
+            groups,
+            cells,
+            account,
         )
-    return rows
+        self._figures = np.nan_to_num(sheet.figures(figures, of_people=True))
+
+    def to_add_up(self, rows: Ints, taken: set[int]) -> Ints:
+        sheet, spec, cells = self._sheet, self._spec, self._cells
+        others = [column for column in range(len(sheet.columns)) if column not in taken]
+        for column in varying_labels(sheet, others, rows, cells[rows]):
+            totals = self._totals(column, rows)
+            kept = totals | ~np.isin(cells[rows], cells[rows[totals]])
+            if not kept.all():
+                self._account.aside(f"the parts of each Total in {sheet.header.title(column)}")
+            rows = rows[kept]
+        varying = varying_labels(sheet, others, rows, cells[rows])
+        unsaid = [column for column in varying if not is_allowed(sheet, spec, column)]
+        if doubtful := [column for column in unsaid if spec.rate or self._counts_them_again(column, rows)]:
+            raise keep_one_value(
+                sheet, spec, "pivot would add up rows", doubtful, rows, may_pool=not spec.rate
+            )
+        if spec.rate and len(np.unique(cells[rows])) < len(rows):
+            raise DataError.at(
+                sheet.file, "pivot would add up several rows of rates", "add the key that they differ in"
+            )
+        if varying:
+            self._account.reasons["pivot"] = f"added up over {sheet.names(varying)}"
+        if unknown := [c for c in unsaid if not (is_a_trait(sheet, c) or self._holds_ways_of_voting(c))]:
+            warn_of_pooling(sheet, unknown, self._account)
+        return rows
+
+    def _totals(self, column: int, rows: Ints) -> Bools:
+        """By their label, or because in every cell they are the sum of several others."""
+        labels, figures = self._sheet.columns[column][rows], self._figures[rows]
+        if (named := labels.each(Kind().is_total)).any():
+            return named
+        is_largest = labels.codes == np.bincount(labels.codes, figures.clip(0)).argmax()
+        cells = np.unique(self._cells[rows], return_inverse=True)[1]
+        own, rest = np.bincount(cells, figures * is_largest), np.bincount(cells, figures * ~is_largest)
+        is_sum = (own == rest).all() and np.bincount(cells, (figures > 0) & ~is_largest).max() > 1
+        return np.asarray(is_largest & is_sum)
+
+    def _counts_them_again(self, column: int, rows: Ints) -> bool:
+        """Each contest on a ballot has about the same number of votes in a place."""
+        sheet = self._sheet
+        if self._holds_ways_of_voting(column) or key_in(sheet, column) in KINDS:
+            return False
+        if is_another_occasion(sheet, column):
+            return True
+        if is_locality(key_in(sheet, column)):
+            return False
+        parts, first = row_numbers(np.column_stack([self._groups[rows], sheet.columns[column].codes[rows]]))
+        votes, places = np.bincount(parts, self._figures[rows]), self._groups[rows[first]]
+        most = np.zeros(places.max() + 1)
+        np.maximum.at(most, places, votes)
+        return bool((np.bincount(places, votes > 0.8 * most[places])[np.unique(places)] > 1).mean() > 0.7)
+
+    def _holds_ways_of_voting(self, column: int) -> bool:
+        return any(map(_WAY_OF_VOTING.search, self._sheet.columns[column].present()[0][:20]))
 
 
 class _Sums:

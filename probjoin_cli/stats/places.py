@@ -179,13 +179,13 @@ def only_wider(key: str, found: KeyLabels, people: ListKeys) -> tuple[str, KeyLa
 
 def with_wider_margins(table: Table) -> Table:
     """The rows of states among counties are margins as well as fallbacks."""
-    margins = list(table.margins)
+    margins, taken = list(table.margins), [LEVELS.index(key) for key in table.keys if key in LEVELS]
     for place, key in enumerate(table.keys):
         labels = table.labels[place]
         levels = np.full(len(labels), -1)
         for wider in np.flatnonzero(kind_of(key).wider(labels)).tolist():
             levels[wider] = geoids.level_of(labels[wider], LEVELS.index(key))
-        for level in sorted(set(levels.tolist()) - {-1}, reverse=True):
+        for level in sorted(set(levels.tolist()) - {-1, *taken}, reverse=True):
             rows = table.only(levels[table.cells[:, place]] == level)
             keys = tuple(LEVELS[level] if each == key else each for each in table.keys)
             margins.append(replace(rows, keys=keys, margins=(), suppressed=None))

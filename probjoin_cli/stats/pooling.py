@@ -1,104 +1,35 @@
 """Rows that share a key. They are added up only when they are shown to be different people."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from probjoin_cli.core.arrays import Bools, Floats, Ints, row_numbers
-from probjoin_cli.errors import DataError, Option, first_few
-from probjoin_cli.matching.claims import mostly
+from probjoin_cli.errors import DataError, Option
 from probjoin_cli.matching.keys import ListKeys
-from probjoin_cli.matching.kinds import KINDS, kind_of
+from probjoin_cli.matching.kinds import kind_of
+from probjoin_cli.matching.kinds.age import bands_within
 from probjoin_cli.matching.kinds.places import is_locality
 from probjoin_cli.matching.names import key_name
 from probjoin_cli.matching.us.geoids import LEVELS
 from probjoin_cli.stats.account import Account, counted
-from probjoin_cli.stats.key_finder import key_by_values, standard_key
+from probjoin_cli.stats.groups import (
+    have_people_in_common,
+    is_a_trait,
+    is_allowed,
+    is_another_occasion,
+    keep_one_value,
+    key_in,
+    varying_labels,
+    warn_of_pooling,
+)
 from probjoin_cli.stats.key_labels import KeyLabels, reads_as_total
 from probjoin_cli.stats.sheet import Sheet
-from probjoin_cli.stats.spec import BLANK, Spec, listed, question, toml_value
+from probjoin_cli.stats.spec import Spec, listed, question
 
-# Rows that differ in these describe the same people again.
-_OCCASION = re.compile(
-    r"year|jahr|date|period|time|wave|quarter|month|week|election|office|contest"
-    r"|measure|indicator|question|variable|statistic|cause"
-)
 _MEASURE = re.compile(r"^(measure|indicator|question|statistics?|units?|uom)( name| label| id| code)?$")
-_DATE = re.compile(r"(fy ?)?(19|20)\d\d([-/ –]?(q|t|m|w)?\d{1,4})*|\d\d?[-/.]\d\d?[-/.](19|20)?\d\d", re.I)
-# Each person has one label of these.
-_TRAIT = re.compile(
-    r"\b(race|ethnic|hispanic|origin|education|income|marital|region|urban|party|citizen|nativity)"
-)
-_MOST_CODES = 30
-
-
-def varying_labels(sheet: Sheet, columns: Sequence[int], rows: Ints, groups: Ints) -> list[int]:
-    """The columns of labels that differ among the rows of a group. Of a name and its code, only the first."""
-    _, first, groups = np.unique(groups, return_index=True, return_inverse=True)
-    found: dict[bytes, int] = {}
-    for column in columns:
-        codes = sheet.columns[column].codes[rows]
-        if (codes != codes[first[groups]]).any() and _holds_labels(sheet, column):
-            _, earliest, alike = np.unique(codes, return_index=True, return_inverse=True)
-            found.setdefault(earliest[alike].tobytes(), column)
-    return list(found.values())
-
-
-def _holds_labels(sheet: Sheet, column: int) -> bool:
-    """Whole numbers are labels where they recur, as years do, or where the header says so."""
-    if not sheet.is_numeric(column) or standard_key(sheet, column):
-        return True
-    texts = sheet.columns[column].present()[0]
-    recur = 2 * len(texts) <= min(len(sheet.lines), 2 * _MOST_CODES)
-    is_code = all(map(str.isdigit, texts)) and (
-        recur or bool(_OCCASION.search(sheet.headed.header[column].lower()))
-    )
-    return is_code or all(map(_DATE.fullmatch, texts))
-
-
-def is_another_occasion(sheet: Sheet, column: int) -> bool:
-    if standard_key(sheet, column):
-        return False
-    is_dated = mostly(lambda text: bool(_DATE.fullmatch(text)), sheet.headed.filled(column))
-    return is_dated or bool(_OCCASION.search(sheet.header.words(column)))
-
-
-def is_allowed(sheet: Sheet, spec: Spec, column: int) -> bool:
-    return any(sheet.place(name, "pool") == column for name in listed(spec.pool))
-
-
-def keep_one_value(
-    sheet: Sheet, spec: Spec, problem: str, columns: Sequence[int], rows: Ints, may_pool: bool
-) -> DataError:
-    """The question for rows that differ in these columns."""
-    columns = _finest(sheet, columns)[:6]
-    names = [str(sheet.header.name(column)) for column in columns]
-    values = [[toml_value(text) for text in sheet.columns[column].present()[0][:13]] for column in columns]
-    there = "; ".join(f"{name} has {first_few(each, 12)}" for name, each in zip(names, values, strict=True))
-    example = toml_value({names[0]: sheet.columns[columns[0]].text(rows[0])})
-    titles = [sheet.header.title(column) or str(column + 1) for column in columns]
-    problem += f" that differ in {', '.join(titles)}. Keep one value of each"
-    if may_pool:
-        problem += f"; or, if they are different people, say pool = {toml_value(names)}"
-    where = {**(spec.where or {}), **dict.fromkeys(names, BLANK)}
-    return question(
-        sheet.file, problem, replace(spec, where=where), where=f"as in where = {example}; {there}"
-    )
-
-
-def _finest(sheet: Sheet, columns: Sequence[int]) -> list[int]:
-    """Without those that another settles, as a measure does its category."""
-
-    def distinct(*some: int) -> int:
-        return len(row_numbers(sheet.codes(some))[1])
-
-    return [
-        c
-        for c in columns
-        if not any(distinct(c, other) == distinct(other) > distinct(c) for other in columns)
-    ]
 
 
 class Repeats:
@@ -173,14 +104,14 @@ class Repeats:
 
     def labels_of(self, row: int) -> str:
         columns = (column for key in self._keys.values() for column in key.columns)
-        return " / ".join(self._sheet.columns[column].text(row) or "Total" for column in columns)
+        return " / ".join(self._sheet.columns[column].text(row) or "(blank)" for column in columns)
 
     def _both(self, one: int, other: int) -> str:
         return f"lines {self._sheet.lines[one]} and {self._sheet.lines[other]} both give a rate"
 
     def _without_parts(self, column: int, rows: Ints, groups: Ints) -> tuple[Ints, Ints]:
-        """Without the rows that a Total in this column holds. Failing one, without bands that hold others."""
-        key, title = self._key_of(column), self._sheet.header.title(column)
+        """Without the rows that a Total in this column holds. Failing one, without what would count twice."""
+        key, title = key_in(self._sheet, column), self._sheet.header.title(column)
         texts, places = self._sheet.columns[column][rows].present()
         totals = np.array(list(map(kind_of(key).is_total, texts)), bool)
         if not totals.any() and sum(likely := [reads_as_total(text, key, title) for text in texts]) == 1:
@@ -190,23 +121,22 @@ class Repeats:
             self._account.aside(f"the parts of each Total in {title}")
             return rows[kept], groups[kept]
         labels, alike = np.unique(list(map(kind_of(key).table_label, texts)), return_inverse=True)
+        if key == "age":
+            bands, is_inside = alike[places], np.zeros(len(rows), bool)
+            for band, inner in enumerate(bands_within(labels.tolist())):
+                is_inside |= inner[bands] & np.isin(groups, groups[bands == band])
+            if is_inside.any():
+                self._account.aside(f"the bands that lie inside another in {title}")
+            return rows[~is_inside], groups[~is_inside]
         holders = kind_of(key).holds_another(labels.tolist())[alike][places]
         kept = ~holders | ~np.isin(groups, groups[~holders])
         return rows[kept], groups[kept]
-
-    def _key_of(self, column: int) -> str:
-        sheet = self._sheet
-        return (
-            standard_key(sheet, column)
-            or key_by_values(sheet, column)
-            or key_name(sheet.header.title(column))
-        )
 
     def _confirm(self, varying: list[int], rows: Ints, groups: Ints, counts: Floats | None) -> None:
         """Raise unless these rows of each group are different people."""
         sheet, spec = self._sheet, self._spec
         unsaid = [column for column in varying if not is_allowed(sheet, spec, column)]
-        keys = {column: self._key_of(column) for column in unsaid}
+        keys = {column: key_in(self._sheet, column) for column in unsaid}
         local = [key for key in self._keys if is_locality(key) or key in LEVELS[1:]]
         wider = [key for key in keys.values() if key in ("state", "county") and key not in self._keys]
         if local and wider and all(self._keys[key].codes[rows[0]] >= 0 for key in local):
@@ -220,12 +150,11 @@ class Repeats:
                 ),
             )
 
-        traits = [
-            c
-            for c, key in keys.items()
-            if key in KINDS or is_locality(key) or _TRAIT.search(sheet.header.words(c))
-        ]
-        unknown = [column for column in unsaid if column not in traits]
+        unknown = [column for column in unsaid if not is_a_trait(sheet, column)]
+        if mixed := [
+            c for c, key in keys.items() if have_people_in_common(key, sheet.columns[c][rows].present()[0])
+        ]:
+            raise self._question(mixed, rows, groups, True, "; some people are in several")
         if counts is None or any(is_another_occasion(sheet, column) for column in unknown):
             raise self._question(unsaid or varying, rows, groups, may_pool=counts is not None)
         if unsaid and _repeats_its_people(groups, counts[rows], is_likely=bool(unknown)):
@@ -235,16 +164,14 @@ class Repeats:
         if unknown and not spec.numerator:
             raise self._question(unknown, rows, groups, may_pool=True)
         if unknown:
-            names = toml_value([sheet.header.name(column) for column in unknown])
-            remedy = f"if they are different people say pool = {names} in probjoin.toml, and else keep one with where"
-            self._account.warn(f"has rows that differ only in {names}, which were added up", remedy)
+            warn_of_pooling(sheet, unknown, self._account)
 
     def _question(
         self, columns: list[int], rows: Ints, groups: Ints, may_pool: bool, why: str = ""
     ) -> DataError:
         sheet, spec, people = self._sheet, self._spec, self._people
         for column in columns if people else ():
-            key = self._key_of(column)
+            key = key_in(self._sheet, column)
             if key in map(key_name, spec.keys or {}) and people and not people.has(key):
                 what = f"the table is by {key} too, and no column of the person table is called that"
                 remedy = people.lack(key, self._labels(column, key))[1]
@@ -252,7 +179,7 @@ class Repeats:
         one, other = rows[groups == groups[0]][:2]
         problem = f"{self._both(one, other)} for {self.labels_of(one)}{why}: there are rows"
         theirs = {
-            column: people.key_with(self._labels(column, self._key_of(column)))
+            column: people.key_with(self._labels(column, key_in(self._sheet, column)))
             for column in columns
             if people
         }

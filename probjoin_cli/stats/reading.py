@@ -21,7 +21,8 @@ from probjoin_cli.stats.body import read_sheet
 from probjoin_cli.stats.cells import CellMaker
 from probjoin_cli.stats.crosswalk import CrosswalkFile, Route
 from probjoin_cli.stats.detection import Detector, expected_names, free_columns
-from probjoin_cli.stats.head_counts import Facts, HeadCounts
+from probjoin_cli.stats.groups import is_another_occasion
+from probjoin_cli.stats.head_counts import Facts, HeadCounts, is_named_for_people
 from probjoin_cli.stats.kernel import smoothed
 from probjoin_cli.stats.key_finder import KeyFinder
 from probjoin_cli.stats.key_labels import LEFT_OUT, TOTAL, KeyLabels, respelled
@@ -99,8 +100,9 @@ class _Reader:
         reader = self._value_reader(places)
         rates = reader.read_rates()
         totals = Totals(self._sheet, keys, self._people, self._account)
-        totals.by_labels(rates[:, 0])
+        totals.by_labels(rates[:, 0], self._likely_people(places))
         values = self._values(reader, rates, totals.keys)
+        totals.without_subtotals(values.rates[:, 0], values.counts, reader.rounding)
         totals.by_sums(
             values.rates[:, 0], values.counts, reader.rounding, free_columns(self._sheet, self._spec)
         )
@@ -148,7 +150,9 @@ class _Reader:
         ):
             self._add_precision(places)
         if across:
-            self._sheet, places, new = stacked(sheet, labels, places, list(columns.values()))
+            years = [column for column in sheet.named if is_another_occasion(sheet, column)]
+            kept = [*columns.values(), *(column for column in years if column not in listed(places))]
+            self._sheet, places, new = stacked(sheet, labels, places, kept)
             columns |= zip(across, new, strict=True)
         return columns, places
 
@@ -204,6 +208,12 @@ class _Reader:
         for key in keys.values():
             texts = self._sheet.columns[key.columns[-1]][(key.codes == LEFT_OUT) & has_figure].present()[0]
             self._left_out += [text or "(blank)" for text in texts]
+
+    def _likely_people(self, places: Places) -> Floats | None:
+        """Before the counts are confirmed, the first column that may hold them."""
+        sheet, named = self._sheet, listed([places.get(entry, []) for entry in ("count", "denominator")])
+        named += [column for column in sheet.named if is_named_for_people(sheet, column)]
+        return sheet.figures(named[0], of_people=True) if named else None
 
     def _value_reader(self, places: Places) -> ValueReader:
         return ValueReader(

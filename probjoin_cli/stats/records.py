@@ -29,7 +29,7 @@ from probjoin_cli.stats.spec import Spec
 Record = tuple[int, list[str]]
 
 JSON_TABLE = re.compile(rb'\s*\[\s*(\[\s*"|\{)')
-EUROSTAT = re.compile(r"(\w+,)*\w+\\\w+")
+EUROSTAT = re.compile(r"(\w+,)*\w+\\\w+|(\w+,)+\w+/TIME_PERIOD")
 """The first cell of Eurostat's TSV, which names several keys and then what the other columns are."""
 
 _BLOCK_BYTES = 1 << 19

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from probjoin_cli.core.arrays import row_numbers
 from probjoin_cli.core.tables import Table
 from probjoin_cli.errors import DataError
 from probjoin_cli.matching.keys import ListKeys
@@ -24,16 +25,23 @@ def usable_keys(
     """The keys that the people have, and those that they lack and that make a difference."""
     found: dict[str, KeyLabels] = {}
     dropped = []
-    if place := read_place(sheet, keys, measured, spec.within, people):
-        finest = place[0]
-        if people and not people.has(finest):
-            wider = {key: column for key, column in keys.items() if key in LEVELS[: LEVELS.index(finest)]}
-            if rows := only_wider(*place, people):
-                place, dropped = rows, [finest]
-            elif any(map(people.has, wider)):
-                others = {key: column for key, column in keys.items() if key not in LEVELS}
-                used, dropped = usable_keys(sheet, spec, others | wider, measured, people)
-                return used, [finest, *dropped]
+    place = read_place(sheet, keys, measured, spec.within, people)
+    if place and people and not people.has(finest := place[0]):
+        without = {key: column for key, column in keys.items() if key not in LEVELS[LEVELS.index(finest) :]}
+        has_wider = any(people.has(key) for key in without if key in LEVELS)
+        # A table of states may give each a county's code, which then adds nothing.
+        rows = only_wider(*place, people)
+        if (
+            has_wider
+            and rows
+            and len(row_numbers(sheet.codes(list(without.values())))[1]) == len(sheet.lines)
+        ):
+            return usable_keys(sheet, spec, without, measured, people)
+        if rows:
+            place, dropped = rows, [finest]
+        elif has_wider:
+            used, dropped = usable_keys(sheet, spec, without, measured, people)
+            return used, [finest, *dropped]
     for key, column in keys.items():
         if place and key in LEVELS:
             found[place[0]] = place[1]

@@ -14,6 +14,7 @@ from probjoin_cli.matching.kinds import KINDS, kind_of
 from probjoin_cli.stats.account import Account
 from probjoin_cli.stats.key_labels import LEFT_OUT, TOTAL, KeyLabels, reads_as_total
 from probjoin_cli.stats.sheet import Sheet
+from probjoin_cli.stats.subtotals import subtotals_among
 
 _NO_ANSWER = re.compile(
     r".*\b(unknown|other|missing|not (stated|reported|known|specified)|unspecified|refused)\b.*"
@@ -31,7 +32,7 @@ class Totals:
         self._sheet, self._people, self._account = sheet, people, account
         self.keys = {key: replace(found, codes=found.codes.copy()) for key, found in keys.items()}
 
-    def by_labels(self, rates: Floats) -> None:
+    def by_labels(self, rates: Floats, people: Floats | None) -> None:
         """`rates` are on any scale. A Total's lies among the others, and several such labels are subtotals."""
         for key, found in self.keys.items():
             title = self._sheet.header.title(found.columns[-1])
@@ -41,11 +42,35 @@ class Totals:
                 code for code in likely if not _OF_A_PART.fullmatch(found.labels[code].lower())
             ] or likely
             rows = np.isin(found.codes, whole)
+            # A school called Total Learning has fewer people than some other school.
+            is_a_name = len(likely) == 1 and not _OF_A_PART.fullmatch(found.labels[likely[0]].lower())
+            if is_a_name and people is not None and _is_outnumbered(likely[0], found.codes, people):
+                continue
             if len(whole) == 1 and not (found.codes == TOTAL).any():
                 if not _lie_among(rates[rows], rates[(found.codes >= 0) & ~rows]):
                     continue
                 self._mark(key, whole, TOTAL, "says so, and its rate lies among the others")
             self._mark(key, likely, LEFT_OUT, "")
+
+    def without_subtotals(self, rates: Floats, counts: Floats | None, rounding: float) -> None:
+        """Under any label, such as a region's among its districts."""
+        for key in (key for key in self.keys if key not in KINDS and counts is not None):
+            assert counts is not None
+            codes = self.keys[key].codes
+            rows = np.flatnonzero((codes >= 0) & (counts > 0) & ~np.isnan(rates))
+            rows = (
+                rows[np.argsort(self._groups_beside(key)[rows], kind="stable")]
+                if len(self.keys) > 1
+                else rows
+            )
+            if len(found := codes[rows[subtotals_among(counts[rows], rates[rows], rounding)]]):
+                always = np.bincount(found, minlength=codes.max() + 1) > 0.8 * np.bincount(codes[codes >= 0])
+                self._mark(
+                    key,
+                    [code for code in self._strangers(key) if code in found and always[code]],
+                    LEFT_OUT,
+                    "",
+                )
 
     def by_sums(self, rates: Floats, counts: Floats | None, rounding: float, others: Sequence[int]) -> None:
         """`others` are columns that may hold something else that adds up, such as cases."""
@@ -53,7 +78,7 @@ class Totals:
             if (found.codes == TOTAL).any() or not (strangers := self._strangers(key)):
                 continue
             groups = self._groups_beside(key)
-            rows = np.flatnonzero((found.codes >= 0) & ~self._holds_another(key) & ~np.isnan(rates))
+            rows = np.flatnonzero((found.codes >= 0) & ~self._holds_another(key))
             if counts is not None:
                 amounts = [counts]
             else:
@@ -88,13 +113,7 @@ class Totals:
         found, kind = self.keys[key], kind_of(key)
         held = np.bincount(found.codes[found.codes >= 0], minlength=len(found.labels))
         codes = [code for code in kind.unusual(found.labels) if held[code] and not kind.long_tailed]
-        if key in KINDS:
-            codes = [
-                code
-                for code in codes
-                if not (kind.fits(found.labels[code]) or kind.recognises(found.labels[code]))
-            ]
-            codes = [code for code in codes if not kind.wider([found.labels[code]])[0]]
+        codes = [code for code in codes if not _is_of_its_kind(key, found.labels[code])]
         theirs = set(self._people.top(key)) if self._people and codes else set()
         return [code for code in codes if found.labels[code] not in theirs]
 
@@ -114,6 +133,19 @@ class Totals:
             earlier = self._account.reasons.get("total")
             self._account.reasons["total"] = "; ".join(filter(None, [earlier, f"{names} {why}"]))
         found.codes[rows] = mark
+
+
+def _is_of_its_kind(key: str, label: str) -> bool:
+    kind = kind_of(key)
+    # Texas is a county in Missouri, but among the counties of Texas it is their Total.
+    if key not in KINDS or (key == "county" and label.isalpha() and kind_of("state").fits(label)):
+        return False
+    return kind.fits(label) or kind.recognises(label) or bool(kind.wider([label])[0])
+
+
+def _is_outnumbered(code: int, codes: Ints, people: Floats) -> bool:
+    own, others = (np.nanmax(people[rows], initial=0) for rows in (codes == code, codes >= 0))
+    return bool(0 < own < others)
 
 
 def _lie_among(totals: Floats, others: Floats) -> bool:
@@ -139,10 +171,12 @@ def _sum_of_the_rest(
     if not tried.any():
         return -1
     own, rest, others = own[tried], rest[tried], others[tried]
-    own_rate, rest_rate = (
-        sums(amounts * rates, is_own)[tried] / own,
-        sums(amounts * rates, ~is_own)[tried] / rest,
-    )
+
+    def mean_rate(rows: Bools) -> Floats:
+        rows = rows & ~np.isnan(rates)
+        return sums(amounts * rates, rows)[tried] / sums(amounts, rows)[tried].clip(1e-300)
+
+    own_rate, rest_rate = mean_rate(is_own), mean_rate(~is_own)
     # An age-adjusted rate is no mean of its parts, so a sum that is exact may stand alone.
     is_exact = (np.abs(own / rest - 1) < 5e-4) & (
         others >= 5 if are_people else _lie_among(own_rate, rates[~is_own])
@@ -155,6 +189,7 @@ def _sum_of_the_rest(
 
 def _lies_between(groups: Ints, codes: Ints, code: int, rates: Floats) -> bool:
     """In each of enough groups that it is no chance."""
+    groups, codes, rates = (each[~np.isnan(rates)] for each in (groups, codes, rates))
     is_own = codes == code
     lowest, highest = np.full((2, groups.max(initial=0) + 1), [[np.inf], [-np.inf]])
     np.minimum.at(lowest, groups[~is_own], rates[~is_own])

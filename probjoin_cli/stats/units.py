@@ -1,5 +1,6 @@
 """What a table's numbers are measured in, from its cells, headers, unit column, notes and arithmetic."""
 
+import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -8,19 +9,19 @@ import numpy as np
 
 from probjoin_cli.core.arrays import Floats
 from probjoin_cli.errors import DataError
+from probjoin_cli.io.workbook import HUNDREDTHS, NO_SIGN, PLAIN_SIGN
 from probjoin_cli.stats.arithmetic import Ratio
 from probjoin_cli.stats.sheet import Sheet
 from probjoin_cli.stats.spec import BLANK, Spec, question, toml_value
 
 Scale = str | float
 
+_TIMES = {"ten": 10, "hundred": 100, "k": 1e3, "thousand": 1e3, "mil": 1e3, "mille": 1e3, "million": 1e6}
+_FACTOR = rf"1(?:[,. ]?0){{0,6}}(?![,.]?\d)|(?:{'|'.join(_TIMES)})\b"
 _PER = re.compile(
-    r"\b(?:per|je|pro|pour|por)[:\s_]*(1(?:[,. ]?0){2,6}(?![\d,.]*\d)"
-    r"|10{0,2} ?k\b|(?:hundred )?thousand|million|mille|mil\b)"
-    r"|(‰|\bP_H?THAB\b)",
-    re.I,
+    rf"(?:\b(?:per|je|pro|pour|por)[:\s]*|(?<![\d/])/ ?)((?:(?:{_FACTOR}) ?)+)(?![/\-]\d)", re.I
 )
-_PER_WORDS = {"1k": 1e3, "10k": 1e4, "100k": 1e5, "hundredthousand": 1e5, "p_hthab": 1e5, "million": 1e6}
+_PER_SIGNS = {"‰": 1e3, "P_THAB": 1e3, "P_HTHAB": 1e5}
 _PERCENT = re.compile(r"(?<!\d)%|percent(?!ile)|per cent|pct|prozent|pourcent|porcentaje", re.I)
 _PERCENT_AS_UNIT = re.compile(rf"{_PERCENT.pattern}|^PC(_\w+)?$|^PT(_\w+)?$", re.I | re.M)
 _PERCENT_IN_NOTES = re.compile(
@@ -72,18 +73,19 @@ def scale_of(
     source, stated = _stated_scale(sheet, columns, bool(is_large.any()))
     if len(stated) == 1 and (is_large.any() or stated != ["percent"]):
         return stated[0], f"{source} says so"
-    if not stated and not is_large.any():
-        return "fraction", "no rate is above 1"
 
     # What is left is unstated, stated twice, or called a percent though it never passes 1.
     if (found := ratio()) and (scale := _named(found.scale)) in (stated or [scale]) + ["fraction"]:
         return scale, f"the rate is {sheet.names([found.numerator])} over {sheet.names([found.denominator])}"
-    if stated == ["percent"]:
-        shown = _shown_as_percent(sheet, spec, columns, values)
-        if shown:
-            return "fraction", "the workbook shows its cells as percents"
-        if shown is False and source == "the unit column":
-            return "percent", f"{source} says so"
+    shown = None if is_large.any() else _shown_sign(sheet, spec, columns, values)
+    if shown == PLAIN_SIGN:
+        return "percent", "the workbook shows a percent sign after each"
+    if not is_large.any() and (not stated or not (values > 0).any()):
+        return "fraction", "no rate is above 1"
+    if stated == ["percent"] and shown == HUNDREDTHS:
+        return "fraction", "the workbook shows its cells as percents"
+    if stated == ["percent"] and shown == NO_SIGN and source == "the unit column":
+        return "percent", f"{source} says so"
     raise _question(sheet, spec, columns, values, stated)
 
 
@@ -104,26 +106,45 @@ def _stated_scale(sheet: Sheet, columns: Sequence[int], has_large: bool) -> tupl
         ("the measure's name", _texts_in(sheet, constant), _PERCENT),
     ):
         found: list[Scale] = ["percent"] if percent.search(text) else []
-        for match in _PER.finditer(text):
-            word = re.sub("[,. ]", "", (match[1] or match[2]).lower())
-            found.append(_named(float(word) if word.isdigit() else _PER_WORDS.get(word, 1e3)))
+        found += map(_named, _out_of(text))
         if found:
             return source, list(dict.fromkeys(found))
     return "", []
+
+
+def _out_of(text: str) -> list[float]:
+    """Each number of people that a text gives a rate for: per 100K, per hundred thousand, ratePer1000, /1,000."""
+    found = [scale for sign, scale in _PER_SIGNS.items() if sign in text]
+    in_words = re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", re.sub(r"\S*(://|www\.)\S*", "", text))
+    for amount in _PER.findall(in_words.lower()):
+        factors = re.findall(_FACTOR, amount)
+        found.append(math.prod(_TIMES.get(each) or float(re.sub(r"\D", "", each)) for each in factors))
+    return [scale for scale in found if 100 <= scale <= 1e6]
 
 
 def _texts_in(sheet: Sheet, columns: Sequence[int]) -> str:
     return "\n".join(text for column in columns for text in sheet.columns[column].present()[0][:50])
 
 
-def _shown_as_percent(sheet: Sheet, spec: Spec, columns: Sequence[int], values: Floats) -> bool | None:
-    """None where a workbook does not tell."""
+def _shown_sign(sheet: Sheet, spec: Spec, columns: Sequence[int], values: Floats) -> str | None:
+    """That of the first rate. None where a workbook does not tell."""
     if sheet.worksheet is None:
-        return False
+        return NO_SIGN
     rows, places = np.nonzero(values > 0)
     if spec.across or not len(rows):
         return None
-    return sheet.worksheet.shows_percent(int(sheet.lines[rows[0]]), columns[places[0]] + 1)
+    return sheet.worksheet.percent_signs([int(sheet.lines[rows[0]])], columns[places[0]] + 1)[0]
+
+
+def as_shown_percents(sheet: Sheet, columns: Sequence[int], values: Floats) -> Floats:
+    """Among percents, a workbook's cell that holds 0.4 and shows 40% is 40."""
+    values = values.copy()
+    for place, column in enumerate(columns):
+        rows = np.flatnonzero((values[:, place] > 0) & (values[:, place] <= 1))
+        if sheet.worksheet and len(rows):
+            signs = sheet.worksheet.percent_signs(sheet.lines[rows].tolist(), column + 1)
+            values[rows[[sign == HUNDREDTHS for sign in signs]], place] *= 100
+    return values
 
 
 def _question(

@@ -10,7 +10,7 @@ from probjoin_cli.core.arrays import Bools, Floats
 from probjoin_cli.core.numerals import NOT_A_NUMBER, decimal_mark
 from probjoin_cli.errors import DataError
 from probjoin_cli.matching.kinds.label import tidy
-from probjoin_cli.stats.account import Account
+from probjoin_cli.stats.account import Account, counted
 from probjoin_cli.stats.across import Places
 from probjoin_cli.stats.arithmetic import Ratio, half_last_digit, ratio_for
 from probjoin_cli.stats.figures import read_figures
@@ -18,7 +18,7 @@ from probjoin_cli.stats.precision import limits_in, margin_of_a_share, sizes_wor
 from probjoin_cli.stats.sheet import Sheet
 from probjoin_cli.stats.spec import BLANK, PRECISIONS, Spec, listed, question, toml_value
 from probjoin_cli.stats.suppression import Withheld, highest_rates
-from probjoin_cli.stats.units import confidence_of, own_unit, scale_of, unit_in_notes
+from probjoin_cli.stats.units import as_shown_percents, confidence_of, own_unit, scale_of, unit_in_notes
 
 _DIVISORS: dict[Any, float] = {"fraction": 1, "percent": 100}
 _ROUNDING = 0.03
@@ -48,7 +48,13 @@ def numbers_in(sheet: Sheet, spec: Spec, column: int, decimal: str, what: str) -
     numbers = numbers[places]
     problem = "is not a number; mend it, or list it under missing in probjoin.toml"
     _require(numbers != NOT_A_NUMBER, sheet, column, what, problem)
-    _require(~(numbers < 0) | (what == "low"), sheet, column, what, "is negative")
+    _require(
+        ~(numbers < 0) | (what == "low"),
+        sheet,
+        column,
+        what,
+        "is negative; keep the rows of one measure with where",
+    )
     return numbers
 
 
@@ -82,14 +88,15 @@ class ValueReader:
         """The columns whose ratio the rate is."""
         if not self.spec.rate or self.spec.across:
             return None
-        return ratio_for(self._sheet, self.places["rate"][0][0], self._free)
+        units = {column: own_unit(self._sheet, column) for column in self._free}
+        return ratio_for(self._sheet, self.places["rate"][0][0], units)
 
     def read_rates(self) -> Floats:
         """(rows, classes)"""
         if self.spec.numerator:
             counts = self._own_counts = self._people("denominator")
             events = self._people("numerator")
-            self._require(~(events > counts), "numerator", "is more than its denominator")
+            self._refuse_more_than_all(events > counts)
             rates = np.divide(events, counts, out=np.full_like(counts, np.nan), where=counts > 0)[:, None]
         else:
             rates = self._scaled("classes" if self.spec.classes else "rate")
@@ -105,19 +112,29 @@ class ValueReader:
             self.withheld = self._withheld(rates[:, 0], counts)
         sizes = self._sizes(rates[:, 0], counts)
         # A count is withheld because it is small.
+        if counts is not None and (blank := int((np.isnan(counts) & ~np.isnan(rates[:, 0])).sum())):
+            self._account.aside(f"the blank count of {counted(blank, 'row')}; the smallest count stands in")
         return Values(rates, None if counts is None else _filled(counts, np.nanmin), sizes)
+
+    def _refuse_more_than_all(self, rows: Bools) -> None:
+        texts = self._sheet.columns[self.places["numerator"][0][0]][rows].present()[0]
+        remedy = f"to leave out the {counted(int(rows.sum()), 'row')} like it, say missing = {toml_value(texts[:20])}"
+        problem = "is more than its denominator"
+        self._require(~rows, "numerator", f"{problem}; {remedy}" if len(texts) <= 20 else problem)
 
     def _scaled(self, entry: str) -> Floats:
         spec, numbers = self.spec, self._sums(entry)
         scale = spec.scale or (
             "count" if spec.pivot and spec.classes and not (numbers % 1 > 0).any() else None
         )
+        columns = [each[0] for each in self.places[entry]]
         if scale is None:
-            columns = [each[0] for each in self.places[entry]]
             scale, self._account.reasons["scale"] = scale_of(
                 self._sheet, spec, columns, numbers, lambda: self.ratio
             )
         self.spec = replace(spec, scale=scale)
+        if scale == "percent" and not spec.across:
+            numbers = as_shown_percents(self._sheet, columns, numbers)
         if scale == "count":
             counts = self._own_counts = self._people_in_classes(numbers)
             self.out_of = np.where(counts > 0, counts, np.nan)[:, None]

@@ -8,12 +8,13 @@ from probjoin_cli.core.probability import normalise
 from probjoin_cli.core.tables import YES_NO, Table
 from probjoin_cli.errors import DataError
 from probjoin_cli.evidence.margins import people_in_cells
-from probjoin_cli.matching.kinds.age import ages_in
+from probjoin_cli.matching.kinds import kind_of
+from probjoin_cli.matching.kinds.age import bands_within
 from probjoin_cli.stats.spec import Spec
 
 
 def with_whole_figures(table: Table, spec: Spec) -> Table:
-    table = _with_overall(table, spec) if spec.overall is not None else _with_widest_band(table)
+    table = _with_overall(table, spec) if spec.overall is not None else _with_widest_bands(table)
     if isinstance(spec.sample_size, int | float):
         table = _with_respondents(table, spec.sample_size)
     return table
@@ -41,15 +42,21 @@ def _with_overall(table: Table, spec: Spec) -> Table:
     return with_total(table, replace(total, rates=normalise(rates)[None, :]))
 
 
-def _with_widest_band(table: Table) -> Table:
-    """Beside the bands that it is made of, 16 and over is the Total."""
-    by_age = table if table.keys == ("age",) else table.margin(frozenset(["age"]))
-    if by_age is None or table.margin(frozenset()) or len(by_age.rates) < 3:
+def _with_widest_bands(table: Table) -> Table:
+    """Beside 65 and over, 16 and over is the Total. Several such bands make it together."""
+    by_age = table.margin(frozenset(["age"])) or table
+    if "age" not in by_age.keys or table.margin(frozenset()):
         return table
-    ages = [set(ages_in(by_age.labels[0][label])) for label in by_age.cells[:, 0]]
-    widest = max(range(len(ages)), key=lambda cell: len(ages[cell]))
-    is_everyone = set().union(*ages[:widest], *ages[widest + 1 :]) == ages[widest] != set()
-    return with_total(table, by_age.only(np.array([widest]))) if is_everyone else table
+    place = by_age.keys.index("age")
+    held = np.unique(by_age.cells[:, place])
+    is_inner = bands_within([by_age.labels[place][label] for label in held]).any(axis=0)
+    widest = by_age.only(np.isin(by_age.cells[:, place], held[~is_inner]))
+    if not is_inner.any() or (len(widest.rates) > 1 and widest.counts is None):
+        return table
+    people = np.ones(1) if widest.counts is None else widest.counts
+    for key, labels, codes in zip(widest.keys, widest.labels, widest.cells.T, strict=True):
+        people = people if key == "age" else np.where(kind_of(key).holds_another(labels)[codes], 0, people)
+    return with_total(table, widest.pooled(np.zeros(len(people), np.intp), np.zeros(1, np.intp), people))
 
 
 def _with_respondents(table: Table, respondents: float) -> Table:

@@ -465,3 +465,8 @@ def test_keys_that_share_a_column(table):
     text = "Group,rate / All,.3 / Men,.2 / Women,.4 / 18-44,.1 / 45+,.5 / Renters,.2"
     offered = suggestions(asked(table, text))
     assert [each["keys"] for each in offered] == [{"age": "Group"}, {"sex": "Group"}]
+
+
+def test_states_that_have_codes_of_counties(table):
+    text = lines("State,FIPS,rate / Alabama,1000,.1 / Alaska,2900,.2 / Ohio,39000,.3")
+    assert len(table(text, 'keys = { state = "State", county = "FIPS" }').rates) == 3

@@ -59,10 +59,7 @@ class Age(Kind):
         return {"1": "0"} if "1-4" in labels and not has_infants else {}
 
     def holds_another(self, labels: Sequence[str]) -> Bools:
-        starts, stops = np.array([(span.start, span.stop) for span in map(ages_in, labels)]).T
-        return np.asarray(
-            ((starts[:, None] <= starts) & (stops <= stops[:, None]) & (starts < stops)).sum(axis=1) > 1
-        )
+        return np.asarray(bands_within(labels).any(axis=1))
 
     def left_out(self, labels: Sequence[str]) -> float:
         """Surveys start at 15, 18 or 21 and some stop at 64, so only the years between must be there."""
@@ -105,6 +102,19 @@ class Age(Kind):
             ages = ages_in(labels[label])
             places[label] = next((place for place, span in narrowest_first if _within(ages, span)), -1)
         return places
+
+
+def bands_within(labels: Sequence[str]) -> Bools:
+    """(labels, labels): for each band, the others that lie inside it."""
+    starts, stops = np.array([(span.start, span.stop) for span in map(ages_in, labels)]).reshape(-1, 2).T
+    inside = (starts[:, None] <= starts) & (stops <= stops[:, None]) & (starts < stops)
+    return np.asarray(inside & ~np.eye(len(labels), dtype=bool))
+
+
+def bands_overlap(labels: Sequence[str]) -> bool:
+    """Whether two bands share some years, though neither lies inside the other."""
+    spans = _without_shared_ends(list(set(map(ages_in, labels))))
+    return any(one.start < other.start < one.stop < other.stop for one in spans for other in spans)
 
 
 def youngest_in(labels: Sequence[str]) -> int | None:
