@@ -114,7 +114,8 @@ class KeyFinder:
         sheet, people = self._sheet, self._people
         standard = standard_key(sheet, column)
         # Two files from one office may share its own numbering of counties.
-        if standard and not (standard in LEVELS and mostly(_is_short_code, sheet.headed.filled(column))):
+        is_own_numbering = standard in LEVELS and mostly(_is_short_code, sheet.headed.filled(column))
+        if standard and not is_own_numbering and not self.lacks_all([standard]):
             return None
         for text in self._header.texts[column]:
             key = key_name(text)

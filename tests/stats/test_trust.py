@@ -470,3 +470,9 @@ def test_keys_that_share_a_column(table):
 def test_states_that_have_codes_of_counties(table):
     text = lines("State,FIPS,rate / Alabama,1000,.1 / Alaska,2900,.2 / Ohio,39000,.3")
     assert len(table(text, 'keys = { state = "State", county = "FIPS" }').rates) == 3
+
+
+def test_a_column_that_the_people_have_under_the_same_odd_name(probjoin, write):
+    write("stats/t.csv", lines("ageOFocc,rate / 10-19,.2 / 20-29,.4"))
+    done = probjoin("score", "-", "--stats", "stats", "-e", "mixture", stdin="id,ageOFocc\n1,20-29\n")
+    assert records(done.stdout)[0]["probability"] == "0.400000"
