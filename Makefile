@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-spark test-install lint docs bench-accuracy bench-bisg bench-speed bench-kde clean
+.PHONY: demo test test-spark test-install test-windows lint docs bench-accuracy bench-bisg bench-speed bench-kde clean
 
 demo: $(VENV)/.has-core
 	$(BIN)/probjoin score sample_data/people.csv --stats sample_data/stats
@@ -17,6 +17,10 @@ test-spark: $(VENV)/.has-test $(VENV)/.has-spark
 # A wheel, a git URL and the oldest dependencies that pyproject.toml allows, each in a clean environment.
 test-install:
 	PYTHON=$(PYTHON) bash tests/install.sh
+
+# Windows' Python under Wine. Needs wine and micromamba.
+test-windows: $(VENV)/.has-core
+	VENV=$(VENV) bash tests/windows.sh $(ARGS)
 
 docs: $(VENV)/.has-core
 	$(BIN)/python docs/reference.py > docs/reference.md

@@ -3,18 +3,27 @@
 import csv
 import io
 import re
-import sys
+import sysconfig
 import tomllib
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 import pyarrow as pa
+import pytest
 
 from probjoin_cli.io.arrow.frames import frame_people
 from probjoin_cli.matching.keys import ListKeys, Matching
 
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "sample_data"
-COMMAND = Path(sys.executable).with_name("probjoin")
+COMMAND = Path(sysconfig.get_path("scripts"), "probjoin" + sysconfig.get_config_var("EXE"))
+
+
+def needs(module, name):
+    """A mark that skips a test on a system that lacks this feature."""
+    is_there = find_spec(module) and hasattr(import_module(module), name)
+    return pytest.mark.skipif(not is_there, reason=f"this system has no {module}.{name}")
 
 
 def records(text, delimiter=","):

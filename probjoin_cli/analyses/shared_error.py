@@ -48,7 +48,8 @@ class SharedError:
             own = sum_by(pair, own)
             if own.size <= _MOST_SUMS or self._bits <= _FEWEST_BITS:
                 break
-            self._bits = min(self._bits, int(_unit_of(pairs).max()).bit_length()) - 1
+            used = int(_unit_of(pairs).max()).bit_length()
+            self._bits = max(min(self._bits, used) - 1, _FEWEST_BITS)
         self._parts, self._waiting = [(pairs, own)], 0
         return pairs, own
 

@@ -33,8 +33,9 @@ class Totals:
         self.tally = job.tally() if tally is None else tally
         self._uncertainty = Uncertainty(job.model)
         job.warnings += self._uncertainty.warnings
-        self.places = [find_column(job.people.header, name, Option("by")) for name in by]
+        self.places = [find_column(job.people, name, Option("by")) for name in by]
         self._groups = _Groups(self.places)
+        self._read_columns = sorted({*job.matcher.columns, *self.places})
         self._shown = len(job.model.shown_classes)
         stems = ("expected", "low", "high")
         names = [name for names in zip(*map(job.model.column_names, stems), strict=True) for name in names]
@@ -48,6 +49,12 @@ class Totals:
         self._errors: dict[int, SharedError] = defaultdict(
             lambda: SharedError(self._shown, len(job.model.classes))
         )
+        if self.places and self._shown > 1:
+            # Each group takes kilobytes, so too many are refused before any is added up.
+            for _ in job.people.map(
+                lambda batch: self._groups.of(batch, job.matcher(batch).rows), self._read_columns, again=True
+            ):
+                pass
         first_people = self._read(job)
 
         labels = self._groups.labels
@@ -62,8 +69,7 @@ class Totals:
         """Add up the list, and return the place in it of one person from each group."""
         first_people: dict[int, int] = {}
         people = 0
-        columns = sorted({*job.matcher.columns, *self.places})
-        for rows, found in job.people.map(self._add_up, columns):
+        for rows, found in job.people.map(self._add_up, self._read_columns):
             start, people = people, people + rows
             if found is None:
                 continue

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, TextIO
 from unicodedata import combining, east_asian_width
 
-from probjoin_cli.cli.render import printable
+from probjoin_cli.io.terminal import printable
 
 if TYPE_CHECKING:
     from probjoin_cli.core.arrays import Floats

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -62,7 +63,18 @@ class Inputs:
             yield Job(people, source, self.settings)
 
     def protect(self, path: str | None, flag: str, *, people_too: bool = True) -> None:
-        refuse_overwriting(path, flag, [*(self.stats or []), self.model, self.people if people_too else None])
+        from probjoin_cli.stats.folder import files_read, would_be_read
+
+        if path in (None, "-"):
+            return
+        # A file of people may be replaced by itself with scores, but a folder of them has no such place.
+        people = self.people if people_too or Path(self.people).is_dir() else None
+        refuse_overwriting(path, flag, [*files_read(self.stats or []), self.model, people])
+        if would_be_read(Path(str(path)), self.stats or []):
+            raise UsageError(
+                f"{flag} {path} is in the stats folder, where the next run would take it for a table",
+                "write it elsewhere",
+            )
 
 
 def takes_inputs(command: Callable[..., None]) -> Callable[..., None]:

@@ -13,8 +13,9 @@ from probjoin_cli.cli import options
 from probjoin_cli.cli.charts import show_bars, show_curves
 from probjoin_cli.cli.options import option
 from probjoin_cli.cli.paths import TableReader, check_outputs, reads_table
-from probjoin_cli.cli.render import printable, progress_bar, show, show_json, show_table, warn
+from probjoin_cli.cli.render import progress_bar, show, show_json, show_table, warn
 from probjoin_cli.errors import UsageError
+from probjoin_cli.io.terminal import printable
 
 if TYPE_CHECKING:
     from probjoin_cli.kde.reports.density import DensityReport, JointReport
@@ -65,7 +66,7 @@ def density(
     quiet: options.Quiet = False,
 ) -> None:
     """The density and CDF of a column, alone or given others, as CSV."""
-    from probjoin_cli.io.writing import PARQUET, write_rows
+    from probjoin_cli.io.writing import TYPED, write_rows
     from probjoin_cli.kde.reports import plots
     from probjoin_cli.kde.reports.data import listed_names, numbers_in, read_observations
     from probjoin_cli.kde.reports.density import Conditions, DensityReport, JointReport
@@ -97,7 +98,7 @@ def density(
     elif plot and isinstance(report, DensityReport):
         plots.plot_density(report, plot)
     if output or not as_json:
-        typed = Path(output or "").suffix.lower() in PARQUET
+        typed = Path(output or "").suffix.lower() in TYPED
         write_rows(
             output or "-", report.header, ([*map(float, row)] if typed else row for row in report.rows())
         )
@@ -176,11 +177,11 @@ def predict(
     if not 0 < level < 1:
         raise UsageError(f"--level must be between 0 and 1, such as 0.95, not {level:g}")
     with ExitStack() as stack:
+        destination = stack.enter_context(open_output(output or "-")) if output or not as_json else None
         with reader.open(data, [target, *(features or [])]) as people:
             named = listed_names(people, features or [])
             rows = stack.enter_context(reader.open(new, named or people.header))
             observed = read_observations(people, target, named or None, offered=rows.header)
-        destination = stack.enter_context(open_output(output or "-")) if output or not as_json else None
         with progress_bar("fitting", not quiet) as progress:
             report = PredictReport(observed, rows, level, bounds or (-math.inf, math.inf), prefix, progress)
         labels, first = report.first_rows()

@@ -33,7 +33,9 @@ def gathering(
     return with_shared
 
 
-_OUTPUT = "Write here instead of to stdout, replacing FILE only on success. May end in .gz or .parquet."
+_OUTPUT = (
+    "Write here instead of to stdout, replacing FILE only on success. May end in .gz, .xlsx or .parquet."
+)
 Output = Annotated[str, option("FILE", _OUTPUT, "--output", "-o")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Plot = Annotated[str | None, typer.Option(metavar="FILE", help="Draw the result as a .png or .svg file.")]

@@ -1,7 +1,7 @@
 """How a run ends: the report file, the --min-match gate, the warnings and the summary."""
 
+import os
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -24,7 +24,7 @@ Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Show the summary
 class Outcome:
     def __init__(self, inputs: Inputs, report_path: str | None, verbose: bool, output: str) -> None:
         inputs.protect(report_path, "--report")
-        if report_path is not None and Path(report_path).resolve() == Path(output).resolve():
+        if report_path is not None and _place_of(report_path) == _place_of(output):
             raise UsageError("--report and the output cannot go to the same place")
         self._quiet, self._report_path = inputs.quiet, report_path
         self._with_summary = not inputs.quiet and (verbose or sys.stderr.isatty())
@@ -58,6 +58,12 @@ class Outcome:
             _show_summary(self._report)
         if not self._quiet:
             warn(self._report["warnings"])
+
+
+def _place_of(path: str) -> int | str:
+    from probjoin_cli.io.output import descriptor_named
+
+    return descriptor_named(path) or os.path.normcase(os.path.realpath(path))
 
 
 def _show_summary(report: dict[str, Any]) -> None:

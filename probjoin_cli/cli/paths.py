@@ -1,6 +1,7 @@
 """The files that commands read and write: opening a table as the options say, and guarding inputs."""
 
 import inspect
+import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -12,6 +13,8 @@ from probjoin_cli.errors import UsageError
 
 if TYPE_CHECKING:
     from probjoin_cli.io.people import People, Progress
+
+_STDIN = 0
 
 
 @dataclass(frozen=True)
@@ -30,11 +33,11 @@ class TableReader:
     ) -> AbstractContextManager["People"]:
         """`wanted` are names, or lists of names, that help to find the header. None stands for any key."""
         from probjoin_cli.io.opening import open_people
-        from probjoin_cli.matching.named import matcher
+        from probjoin_cli.matching.named import bears_out, matcher
         from probjoin_cli.matching.names import is_key_name
 
         expected = is_key_name if wanted is None else matcher([*wanted, *",".join(wanted).split(",")])
-        return open_people(path, **vars(self), expected=expected, progress=progress)
+        return open_people(path, **vars(self), expected=expected, bears_out=bears_out, progress=progress)
 
 
 def reads_table(command: Callable[..., None]) -> Callable[..., None]:
@@ -42,12 +45,17 @@ def reads_table(command: Callable[..., None]) -> Callable[..., None]:
     return gathering(command, list(inspect.signature(TableReader).parameters.values()), TableReader)
 
 
-def refuse_overwriting(path: str | None, flag: str, inputs: Iterable[str | None]) -> None:
-    """An input that is a folder stands for the files in it."""
-    read = [Path(name) for name in inputs if name]
-    files = [file for each in read for file in (each.iterdir() if each.is_dir() else [each])]
-    if path and Path(path).is_file() and any(file.is_file() and file.samefile(path) for file in files):
-        raise UsageError(f"{flag} {path} would replace one of the inputs")
+def refuse_overwriting(path: str | None, flag: str, inputs: Iterable[str | Path | None]) -> None:
+    from probjoin_cli.io.output import is_same_file
+
+    for each in filter(None, inputs) if path else ():
+        is_inside = Path(each).is_dir() and Path(os.path.realpath(str(path))).is_relative_to(
+            os.path.realpath(each)
+        )
+        if is_inside or is_same_file(str(path), _STDIN if each == "-" else each):
+            raise UsageError(
+                f"{flag} {path} would {'be among' if is_inside else 'replace one of'} the inputs"
+            )
 
 
 def check_outputs(output: str | None, plot: str | None, as_json: bool, keep: Sequence[str]) -> None:
@@ -57,3 +65,4 @@ def check_outputs(output: str | None, plot: str | None, as_json: bool, keep: Seq
     if as_json and output == "-":
         raise UsageError("--json and the CSV cannot share stdout; send the CSV to a file with -o FILE")
     refuse_overwriting(output, "-o", keep)
+    refuse_overwriting(plot, "--plot", keep)

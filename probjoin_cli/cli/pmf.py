@@ -98,12 +98,15 @@ def coin(
             report.write_pmf(output)
         _tell(report, _show_coin, as_json, output, quiet)
     else:
+        from probjoin_cli.io.writing import open_output
+
         columns = CountColumns(successes, trials, failures)
         with (
+            open_output(output or "-") as destination,
             progress_bar("reading", not (quiet or (table == "-" and sys.stdin.isatty()))) as progress,
             reader.open(table, columns.wanted, progress) as people,
         ):
-            rows = append_intervals(people, columns, question, output or "-", prefix, plot)
+            rows = append_intervals(people, columns, question, destination, prefix, plot)
         _tell(rows, _show_rows, as_json, output, quiet)
 
 

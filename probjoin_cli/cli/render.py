@@ -9,13 +9,9 @@ from typing import Any, TextIO
 
 from probjoin_cli.cli.flags import as_flag
 from probjoin_cli.errors import Problem
+from probjoin_cli.io.terminal import printable
 
-_CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _NUMERIC = re.compile(r"[-+<>±]?[\d.,]+(e[-+]?\d+)?%?( ± [\d.]+%?)?|-?")
-
-
-def printable(text: str) -> str:
-    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
 
 
 def say(text: str = "") -> None:

@@ -115,7 +115,10 @@ class Table:
 
     def by_class(self, values: Floats) -> float | dict[str, float]:
         """For reports: one number for yes/no, else one for each class."""
-        numbers = [round(value, 6) if value > 1e-4 else float(f"{value:.3g}") for value in values.tolist()]
+        numbers = [
+            round(value, 6) if abs(value) > 1e-4 or abs(value) < 1e-12 else float(f"{value:.3g}")
+            for value in values.tolist()
+        ]
         return numbers[0] if self.classes == YES_NO else dict(zip(self.classes, numbers, strict=True))
 
     def labels_of(self, cell: int) -> list[str]:

@@ -5,11 +5,11 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from probjoin_cli.errors import Option, UsageError
-from probjoin_cli.io.csv.dialect import Expected
+from probjoin_cli.io.csv.heading import BearsOut, Expected
 from probjoin_cli.io.csv.people import CsvPeople
 from probjoin_cli.io.people import People, Progress
 from probjoin_cli.io.streams import Source, open_source
-from probjoin_cli.io.workbook import WORKBOOKS, sheet_as_csv
+from probjoin_cli.io.workbooks import WORKBOOKS
 
 PARQUET = (".parquet", ".pq")
 
@@ -23,23 +23,35 @@ def open_people(
     names: str | None = None,
     sheet: str | None = None,
     expected: Expected = lambda name: False,
+    bears_out: BearsOut = lambda name, values: False,
     progress: Progress | None = None,
 ) -> Iterator[People]:
-    """`expected` helps to tell the header from titles above it. `names` are separated by commas."""
+    """`expected` and `bears_out` help to tell the header from titles above it. `names` are separated by commas."""
     progress = progress or (lambda share: None)
+    if Path(path).is_dir():
+        from probjoin_cli.io.arrow.parquet import parquet_folder
+
+        with parquet_folder(path, progress) as people:
+            yield people
+        return
     with open_source(path) as source:
         if is_parquet(source):
             from probjoin_cli.io.arrow.parquet import parquet_people
 
             yield parquet_people(source, progress)
             return
+        workbook = None
         if is_workbook(source):
-            source, delimiter, encoding = sheet_as_csv(source, sheet), ",", "utf-8"
+            from probjoin_cli.io.workbooks.people import SheetAsCsv
+
+            workbook = SheetAsCsv(source, sheet)
+            source, delimiter, encoding = workbook.source, ",", "utf-8"
         elif sheet is not None:
             raise UsageError((Option("sheet"), f" is for workbooks, and {source.name} is not one"))
         header = None if names is None else [name.strip() for name in names.split(",")]
-        with closing(CsvPeople(source, delimiter, encoding, header, expected, progress)) as people:
-            yield people
+        with closing(CsvPeople(source, delimiter, encoding, header, expected, progress, bears_out)) as rows:
+            rows.readers = workbook.readers(rows.dialect.lines_above) if workbook else {}
+            yield rows
 
 
 def is_parquet(source: Source) -> bool:

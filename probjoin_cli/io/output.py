@@ -2,19 +2,26 @@
 
 import errno
 import os
+import re
 import stat
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import IO, cast
 
-_DESCRIPTORS = Path("/proc/self/fd")
+from probjoin_cli.errors import DataError
+from probjoin_cli.io import system
+from probjoin_cli.io.terminal import Screen
+
+STDOUT, STDERR = 1, 2
+_STANDARD = {"-": STDOUT, "/dev/stdout": STDOUT, "/dev/stderr": STDERR}
 
 
 @contextmanager
 def atomic_output(path: str) -> Iterator[IO[bytes]]:
     """`-` is stdout. A name that ends in .gz is compressed."""
-    with naming_full_disk("stdout" if path == "-" else path), _replacing(path) as file:
+    with naming_full_disk("stdout" if path == "-" else path), _opened(path) as file:
         if not path.lower().endswith(".gz"):
             yield file
             return
@@ -24,50 +31,76 @@ def atomic_output(path: str) -> Iterator[IO[bytes]]:
             yield cast(IO[bytes], packed)
 
 
+def descriptor_named(path: str) -> int | None:
+    """A file that is open already, such as cron's log, is written where it stands and never replaced."""
+    if path in _STANDARD:
+        return _STANDARD[path]
+    if numbered := re.fullmatch(r"/(?:dev|proc/self)/fd/(\d{1,6})", path):
+        return int(numbered[1])
+    return next((each for each in (STDOUT, STDERR) if is_same_file(path, each)), None)
+
+
+def is_same_file(one: str | Path | int, other: str | Path | int) -> bool:
+    """Of paths or descriptors. Only a file on a disk counts."""
+    with suppress(OSError, ValueError):
+        first, second = os.stat(one), os.stat(other)  # noqa: PTH116
+        return stat.S_ISREG(first.st_mode) and os.path.samestat(first, second)
+    return False
+
+
+def _opened(path: str) -> AbstractContextManager[IO[bytes]]:
+    descriptor = descriptor_named(path)
+    if descriptor == STDOUT and sys.stdout.isatty():
+        return cast(IO[bytes], Screen())
+    if descriptor is not None:
+        with _naming(path):
+            return open(descriptor, "wb", closefd=False)
+    with suppress(FileNotFoundError):
+        if not stat.S_ISREG(Path(path).stat().st_mode):
+            return Path(path).open("wb")
+    return _replacing(path)
+
+
 @contextmanager
 def _replacing(path: str) -> Iterator[IO[bytes]]:
-    target = Path(path)
-    if path in ("-", "/dev/stdout") or (target.exists() and not target.is_file()):
-        stdout = path in ("-", "/dev/stdout")
-        with open(1, "wb", closefd=False) if stdout else target.open("wb") as file:
-            yield file
-        return
-    target = target.resolve()
-    if target.exists() and not os.access(target, os.W_OK):
+    target = Path(os.path.realpath(path))
+    is_new = not target.exists()
+    if not (is_new or os.access(target, os.W_OK)):
         raise OSError(errno.EACCES, os.strerror(errno.EACCES), path)
-    draft = target.with_name(f".{target.name[:100]}.{os.urandom(4).hex()}.tmp")
-    mode = stat.S_IMODE(target.stat().st_mode) if target.exists() else None
-    try:
-        descriptor, is_named = _open_draft(draft, 0o666 if mode is None else mode)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, path) from None
+    draft = target.with_name(f".{target.name[:50]}.{os.urandom(4).hex()}.tmp")
+    with _naming(path):
+        descriptor, is_named = system.open_draft(draft, 0o666 if is_new else 0o600)
     try:
         with os.fdopen(descriptor, "wb") as file:
-            if mode is not None:
-                os.fchmod(descriptor, mode)
+            if not is_new:
+                system.copy_access(target, descriptor)
             yield file
             file.flush()
             if not is_named:
-                _name(descriptor, draft)
-        draft.replace(target)
+                system.name_draft(descriptor, draft)
+        with _naming(path):
+            _put_in_place(draft, target, path)
     finally:
         draft.unlink(missing_ok=True)
 
 
-def _open_draft(draft: Path, mode: int) -> tuple[int, bool]:
-    """Where the system allows it the draft has no name until it is whole, so even kill -9 leaves nothing behind."""
-    with suppress(OSError, AttributeError):
-        if _DESCRIPTORS.is_dir():
-            return os.open(draft.parent, os.O_WRONLY | os.O_TMPFILE, mode), False
-    return os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), True
-
-
-def _name(descriptor: int, path: Path) -> None:
-    folder = os.open(_DESCRIPTORS, os.O_RDONLY)
+def _put_in_place(draft: Path, target: Path, name: str) -> None:
     try:
-        os.link(str(descriptor), path, src_dir_fd=folder)
-    finally:
-        os.close(folder)
+        draft.replace(target)
+    except OSError as error:
+        if system.is_held_open(error):
+            what = "it cannot be replaced, most likely because another program such as Excel has it open"
+            raise DataError.at(name, what, "close it there, or write to another file") from None
+        raise
+
+
+@contextmanager
+def _naming(path: str) -> Iterator[None]:
+    """An error names what the user named, and not our draft."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, path) from None
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from probjoin_cli.core.arrays import Bools, Bytes, Floats, Ints
 from probjoin_cli.io.column import Column
@@ -40,6 +40,8 @@ class People:
     batch_rows = 1 << 16
     """About how many people a batch should hold. Whoever needs much memory for each may lower it."""
     is_pipe = False
+    shows_header = True
+    """False where the first line might be a person, whom no message may quote."""
 
     def top(self, place: int) -> list[str]:
         """A column's first texts, up to `TOP_ROWS` of them, without waiting for a pipe."""
@@ -53,6 +55,11 @@ class People:
         `again` promises another pass from the first row, even if this one is abandoned part way.
         """
         raise NotImplementedError
+
+    def values(self, batch: Batch, place: int) -> list[Any]:
+        """A column of a batch, in the types that the file gives it."""
+        column = batch.column(place)
+        return list(map(column.texts.__getitem__, column.codes.tolist()))
 
     def by_partition(self, work: Callable[["People"], Result], columns: Sequence[int]) -> Iterator[Result]:
         """`work` on each part of the list, wherever that part lies. So it must not refer to the whole."""

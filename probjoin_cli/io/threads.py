@@ -1,16 +1,17 @@
 """Working on several batches at once. numpy releases the interpreter's lock, so threads are enough."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
+from probjoin_cli.io.system import CORES
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # Beyond this the interpreter's lock is the limit, and each thread costs memory.
-WORKERS = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 3)
+WORKERS = min(CORES, 3)
 
 
 def in_order(

@@ -84,21 +84,21 @@ class ListKeys:
             if mentions(text, key) and self._bears_out(place, holds_label)
         ]
         likely = likely or list(filter(None, [self.column_with(labels, key)]))
+        likely = likely if self.people.shows_header else []
         option = Option("columns", {key: likely[0] if len(likely) == 1 else ...})
         start = "If it is the person's own, name" if likely else "Name"
-        return columns_hint(header, key), (f"{start} the column with ", option)
+        return columns_hint(self.people, key), (f"{start} the column with ", option)
 
     def column_with(self, labels: Sequence[str], key: str = "") -> str | None:
         """The one column whose values are these labels, if they are not mere numbers or yes and no."""
         telling = [label for label in labels if not label.isdigit() and label not in TRUTH]
         holds_label = _among(key, telling)
-        # A first line that holds a label is a person.
         names = [
             text.strip()
             for place, text in enumerate(self.people.header[:200])
             if self._bears_out(place, holds_label)
         ]
-        return names[0] if len(names) == 1 and not any(map(holds_label, names)) else None
+        return names[0] if len(names) == 1 and self.people.shows_header else None
 
     def key_with(self, labels: Sequence[str]) -> str | None:
         name = self.column_with(labels)
@@ -124,7 +124,7 @@ class ListKeys:
         if isinstance(given, str):
             given = [given] if has_column(self.people.header, given) else given.split(",")
         names = [name for name in given if name.strip()]
-        return [find_column(self.people.header, name, Option("columns", {key: name})) for name in names]
+        return [find_column(self.people, name, Option("columns", {key: name})) for name in names]
 
     def _places_of(self, key: str, labels: Sequence[str] = ()) -> list[int]:
         if (named := self._named(key)) is not None:

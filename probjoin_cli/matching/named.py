@@ -2,9 +2,13 @@
 
 from collections.abc import Callable, Sequence
 
-from probjoin_cli.errors import DataError, Option, first_few
+from probjoin_cli.errors import DataError, Option
 from probjoin_cli.io.people import People
-from probjoin_cli.matching.names import find_column, key_name
+from probjoin_cli.matching.births import is_date
+from probjoin_cli.matching.claims import mostly
+from probjoin_cli.matching.kinds import KINDS, kind_of
+from probjoin_cli.matching.kinds.age import BIRTH
+from probjoin_cli.matching.names import columns_hint, find_column, key_name, key_served
 
 
 def matcher(names: Sequence[str]) -> Callable[[str], bool]:
@@ -22,10 +26,17 @@ def usual_column(people: People, names: Sequence[str]) -> int | None:
 
 def named_column(people: People, name: str) -> int:
     try:
-        return find_column(people.header, name)
+        return find_column(people, name)
     except DataError as error:
         raise error.but(place=people.name) from None
 
 
 def missing_column(people: People, what: str, *remedy: str | Option) -> DataError:
-    return DataError.at(people.name, f"no column of {what} among {first_few(people.header, 30)}", remedy)
+    return DataError.at(people.name, (f"there is no column of {what}; ", *columns_hint(people, what)), remedy)
+
+
+def bears_out(name: str, values: Sequence[str]) -> bool:
+    """Whether a text names a standard key, and these values are of that key."""
+    key = key_served(key_name(name)) if len(name) < 100 else ""
+    fits = is_date if key_name(name) == BIRTH else kind_of(key).fits
+    return key in KINDS and not kind_of(key).long_tailed and mostly(fits, values)

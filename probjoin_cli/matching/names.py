@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 
 from probjoin_cli.errors import DataError, Option, first_few
+from probjoin_cli.io.people import People
 from probjoin_cli.matching.kinds import KINDS, kind_of
 
 _KEYS = {
@@ -46,14 +47,14 @@ def key_served(source: str) -> str:
     return next((kind.name for kind in KINDS.values() if source in kind.found_from), source)
 
 
-def find_column(header: Sequence[str], name: str, option: Option | None = None) -> int:
+def find_column(people: People, name: str, option: Option | None = None) -> int:
     """The place of the column that the user named, in this option."""
-    places = _called(header, name)
+    places = _called(people.header, name)
     subject = () if option is None else (option, ": ")
     if len(places) > 1:
         raise DataError((*subject, f"{len(places)} columns are called {name!r}"), "rename all but one")
     if not places:
-        raise DataError((*subject, f"no column is called {name!r}"), columns_hint(header, name))
+        raise DataError((*subject, f"no column is called {name!r}"), columns_hint(people, name))
     return places[0]
 
 
@@ -68,14 +69,12 @@ def _called(header: Sequence[str], name: str) -> list[int]:
     return []
 
 
-def columns_hint(header: Sequence[str], wanted: str) -> tuple[str | Option, ...]:
-    """A first line that shows no sign of being a header may be a person, so it is not quoted."""
-    names = [text.strip() for text in header if text.strip()]
-    if any(is_key_name(name) or mentions(name, key_name(wanted)) for name in names):
+def columns_hint(people: People, wanted: str) -> tuple[str | Option, ...]:
+    names = [text.strip() for text in people.header if text.strip()]
+    if people.shows_header:
         return (f"the columns are {first_few(names, 40)}",)
-    by_squashed = {squashed(name): name for name in names}
-    if close := get_close_matches(squashed(wanted), by_squashed, 1, 0.75):
-        return (f"is it {by_squashed[close[0]]!r}?",)
+    if get_close_matches(squashed(wanted), map(squashed, names), 1, 0.75):
+        return ("one is spelled much like it",)
     return "if the file has no header line, give one with ", Option("names")
 
 

@@ -157,7 +157,7 @@ class Job:
     def _known(self, keys: ListKeys, is_chosen: bool) -> Known | None:
         name, header = self.settings.known, self.people.header
         if name and (is_chosen or has_column(header, name)):
-            place = find_column(header, name, Option("known"))
+            place = find_column(self.people, name, Option("known"))
             errors = self.errors if self._keep_going else None
             return Known(header, place, self.tables[0].classes, keys.respelling("known", place), errors)
         # A model that learned from one list's answers is meant for lists that have none.

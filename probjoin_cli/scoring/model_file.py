@@ -14,7 +14,7 @@ from probjoin_cli.evidence.base_rate import BaseRate, Overall, as_stated
 from probjoin_cli.evidence.lookup import Lookup
 from probjoin_cli.evidence.prepare import Prepared
 from probjoin_cli.io.output import atomic_output
-from probjoin_cli.io.streams import read_text
+from probjoin_cli.io.text import read_text
 from probjoin_cli.options import KEPT, Settings
 from probjoin_cli.scoring.migration import migrated
 from probjoin_cli.scoring.model import Model, Seen
@@ -22,6 +22,7 @@ from probjoin_cli.version import __version__
 
 FORMAT = "probjoin model"
 FORMAT_VERSION = 3
+_LARGEST = 2 << 30
 _BODY = '"model": '
 
 
@@ -38,7 +39,7 @@ def save_model(model: Model, path: str) -> None:
 
 
 def load_model(path: str) -> Model:
-    text = read_text(path, "utf-8")
+    text = read_text(path, _LARGEST, "utf-8")
     try:
         stored = json.loads(text)
     except (ValueError, RecursionError):

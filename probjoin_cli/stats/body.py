@@ -13,7 +13,8 @@ from probjoin_cli.errors import DataError
 from probjoin_cli.io.column import Column
 from probjoin_cli.io.csv.batch import CsvBatch
 from probjoin_cli.io.csv.blocks import Block
-from probjoin_cli.io.csv.dialect import Dialect, Expected
+from probjoin_cli.io.csv.dialect import Dialect
+from probjoin_cli.io.csv.heading import Expected
 from probjoin_cli.io.interning import Interner, Interners
 from probjoin_cli.io.opening import is_parquet
 from probjoin_cli.io.people import People

@@ -13,6 +13,11 @@ from probjoin_cli.io.output import atomic_output
 from probjoin_cli.options import OPTIONS, Settings, option_named
 from probjoin_cli.stats.spec import BLANK, ENTRIES, MEASURES, SUMS, Spec
 
+LARGEST_CONFIG, _DEEPEST = 16 << 20, 50
+# The time that tomllib takes grows with the square of a key's parts.
+_DEEP_KEY = re.compile(
+    rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{_DEEPEST + 1}}}"""
+)
 _TABLES = forms.list_of(
     forms.Form("", lambda value: isinstance(value, dict)), "written [[table]], with two brackets"
 )
@@ -25,8 +30,16 @@ class Config:
     defaults: Settings = field(default_factory=Settings)
     ignore: tuple[str, ...] = ()
 
+    @property
+    def files(self) -> list[str]:
+        """The tables and crosswalks that it names."""
+        crosswalks = [str(spec.crosswalk["file"]) for spec in self.specs if spec.crosswalk]
+        return [spec.file for spec in self.specs] + crosswalks
+
 
 def read_config(text: str, path: str) -> Config:
+    if _DEEP_KEY.search(text):
+        raise DataError.at(path, f"a key has more than {_DEEPEST} dots, which is the limit")
     try:
         top = tomllib.loads(re.sub("\r\n?", "\n", text))
     except (ValueError, RecursionError) as error:

@@ -9,12 +9,12 @@ import numpy as np
 from probjoin_cli.core.numerals import read_number
 from probjoin_cli.core.tables import Crosswalk
 from probjoin_cli.errors import DataError
-from probjoin_cli.io.streams import open_source
 from probjoin_cli.matching.keys import ListKeys
 from probjoin_cli.matching.kinds import KINDS
 from probjoin_cli.matching.names import is_key_name, key_name, squashed
 from probjoin_cli.stats.account import Account
 from probjoin_cli.stats.body import read_sheet
+from probjoin_cli.stats.files import open_table
 from probjoin_cli.stats.key_finder import standard_key
 from probjoin_cli.stats.key_labels import KeyLabels, read_key
 from probjoin_cli.stats.places import read_place
@@ -37,7 +37,7 @@ class CrosswalkFile:
     def __init__(self, spec: Spec, folder: Path) -> None:
         self._entries: dict[str, Any] = dict(spec.crosswalk or {})
         named = {squashed(str(name)) for name in self._entries.values()}
-        with open_source(str(folder / self._entries["file"])) as source:
+        with open_table(folder / self._entries["file"]) as source:
             own = Spec(self._entries["file"], sheet=self._entries.get("sheet"))
             self._sheet = read_sheet(
                 source, own, lambda text: is_key_name(text) or squashed(text) in named, Account(own.file)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from probjoin_cli.errors import DataError
-from probjoin_cli.io.csv.dialect import Expected
+from probjoin_cli.io.csv.heading import Expected
 from probjoin_cli.matching.keys import ListKeys
 from probjoin_cli.matching.kinds import KINDS, kind_of
 from probjoin_cli.matching.names import is_key_name, squashed

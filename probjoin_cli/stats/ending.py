@@ -5,7 +5,7 @@ import numpy as np
 from probjoin_cli.core.arrays import Bools, row_numbers
 from probjoin_cli.io.column import Column
 from probjoin_cli.io.csv.blocks import Block
-from probjoin_cli.io.csv.dialect import Expected
+from probjoin_cli.io.csv.heading import Expected
 from probjoin_cli.matching.kinds.age import ages_in
 from probjoin_cli.matching.kinds.label import tidy
 from probjoin_cli.stats.account import Account
@@ -94,6 +94,8 @@ class Ending:
                     remedy,
                 )
         if self._other_table is not None:
+            # The other table's title is no row of this one.
+            sheet = sheet.only(slice(len(sheet.lines) - int(sheet.headings()[::-1].argmin())))
             end = int(sheet.lines[-1])
             account.aside(f"the rows below line {end}")
             if self._last_row is None:

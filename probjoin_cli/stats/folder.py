@@ -3,19 +3,26 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
+from os.path import realpath
 from pathlib import Path
 from typing import Any
 
 from probjoin_cli.core.tables import YES_NO, Table
-from probjoin_cli.errors import Assumption, DataError, Problem, UsageError
+from probjoin_cli.errors import Assumption, DataError, ProbjoinError, Problem, UsageError
 from probjoin_cli.io.people import People
-from probjoin_cli.io.streams import read_text
+from probjoin_cli.io.text import read_text
 from probjoin_cli.matching.keys import ListKeys
 from probjoin_cli.options import Settings
-from probjoin_cli.stats.config import Config, add_specs, as_entries, read_config
-from probjoin_cli.stats.files import UNREAD_DATA, is_parquet_folder, open_table, why_no_table
+from probjoin_cli.stats.config import LARGEST_CONFIG, Config, add_specs, as_entries, read_config
+from probjoin_cli.stats.files import (
+    UNREAD_DATA,
+    has_a_tables_name,
+    is_parquet_folder,
+    open_table,
+    why_no_table,
+)
 from probjoin_cli.stats.nesting import nested
 from probjoin_cli.stats.outcomes import is_wanted, refuse_mixed
 from probjoin_cli.stats.reading import Reading, read_table
@@ -120,6 +127,27 @@ def read_stats(
     return stats
 
 
+def files_read(sources: Sequence[str]) -> Iterator[Path]:
+    """All that a run may read, and the Parquet folders. What is wrong with them is left for the run to say."""
+    for path in map(Path, sources):
+        yield (config_path := _config_path(path))
+        with suppress(ProbjoinError, OSError):
+            yield from (config_path.parent / file for file in _config(config_path).files)
+            yield from (folder / spec.file for folder, spec in _specs(path, Stats()))
+
+
+def would_be_read(file: Path, sources: Sequence[str]) -> bool:
+    """Whether a new file of this name would be taken for a table."""
+    for config_path in (
+        _config_path(path) for path in map(Path, sources) if path.is_dir() or path.name == CONFIG
+    ):
+        if realpath(config_path.parent) == realpath(file.parent):
+            return file.name == CONFIG or (
+                has_a_tables_name(file, _config(config_path).ignore) and file.suffix != ".json"
+            )
+    return False
+
+
 def _config_path(path: Path) -> Path:
     return (
         path if path.suffix.lower() == ".toml" else (path if _is_stats_folder(path) else path.parent) / CONFIG
@@ -131,7 +159,7 @@ def _is_stats_folder(path: Path) -> bool:
 
 
 def _config(path: Path) -> Config:
-    return read_config(read_text(str(path)), str(path)) if path.is_file() else Config()
+    return read_config(read_text(str(path), LARGEST_CONFIG), str(path)) if path.is_file() else Config()
 
 
 def _specs(path: Path, stats: Stats) -> Iterator[tuple[Path, Spec]]:
@@ -141,13 +169,12 @@ def _specs(path: Path, stats: Stats) -> Iterator[tuple[Path, Spec]]:
     config, folder = _config(config_path), config_path.parent
     specs, new = list(config.specs), []
     if path != config_path and not _is_stats_folder(path):
-        specs = [spec for spec in specs if (folder / spec.file).resolve() == path.resolve()]
+        specs = [spec for spec in specs if realpath(folder / spec.file) == realpath(path)]
         new = [] if specs else [path]
     elif config_path.name == CONFIG:
-        crosswalks = [str(spec.crosswalk["file"]) for spec in specs if spec.crosswalk]
-        named = {(folder / file).resolve() for file in (*crosswalks, *(spec.file for spec in specs))}
+        named = {realpath(folder / file) for file in config.files}
         for file in sorted(
-            file for file in folder.iterdir() if file.resolve() not in named and file != config_path
+            file for file in folder.iterdir() if realpath(file) not in named and file != config_path
         ):
             if (reason := why_no_table(file, config.ignore)) is None:
                 new.append(file)
@@ -176,7 +203,9 @@ def _named(readings: Sequence[Reading]) -> Iterator[Reading]:
     """A table is called after its file, and also after its keys or a number if it must be."""
 
     def stem(reading: Reading) -> str:
-        return reading.spec.name or Path(re.sub(r"(?i)\.gz$", "", reading.spec.file)).stem
+        own = Path(re.sub(r"(?i)\.gz$", "", reading.spec.file)).stem
+        # A file's name need not be UTF-8, but a column's must.
+        return reading.spec.name or own.encode(errors="replace").decode().replace("?", "_")
 
     stems = Counter(map(stem, readings))
     taken: set[str] = set()

@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 
 from probjoin_cli.core.numerals import NOT_A_NUMBER, read_number
 from probjoin_cli.errors import DataError
-from probjoin_cli.io.csv.dialect import HEAD_LINES, MOST_COLUMNS, Expected, header_place
+from probjoin_cli.io.csv.dialect import HEAD_LINES, MOST_COLUMNS
+from probjoin_cli.io.csv.heading import Expected, header_place
 from probjoin_cli.stats.figures import is_figure
 from probjoin_cli.stats.header import Header
 from probjoin_cli.stats.records import Record, Records

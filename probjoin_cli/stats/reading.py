@@ -27,6 +27,7 @@ from probjoin_cli.stats.kernel import smoothed
 from probjoin_cli.stats.key_finder import KeyFinder
 from probjoin_cli.stats.key_labels import LEFT_OUT, TOTAL, KeyLabels, respelled
 from probjoin_cli.stats.labels import kept_by_where, with_labels_completed
+from probjoin_cli.stats.persons import refuse_people
 from probjoin_cli.stats.pivot import pivot_columns, pivoted
 from probjoin_cli.stats.places import named_by_values, suited_to_prefixes, with_wider_margins
 from probjoin_cli.stats.pooling import Repeats
@@ -77,6 +78,8 @@ class _Reader:
         self._account = Account(source.name)
         sha256 = _hash(source.chunks(again=True)) if isinstance(source, Source) else None
         sheet = read_sheet(source, spec, expected_names(spec, people, classes), self._account)
+        if spec.keys is None:
+            refuse_people(sheet)
         self._sha256 = sha256 or _hash(
             repr(each.texts).encode() + each.codes.tobytes() for each in sheet.columns
         )

@@ -7,24 +7,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, dropwhile, zip_longest
 from operator import not_
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from probjoin_cli.errors import DataError
 from probjoin_cli.io.csv.blocks import Block, cut_blocks
-from probjoin_cli.io.csv.dialect import (
-    CSV,
-    HEAD_LINES,
-    Dialect,
-    Expected,
-    csv_rows,
-    find_delimiter,
-    given_delimiter,
-)
+from probjoin_cli.io.csv.dialect import CSV, HEAD_LINES, Dialect, csv_rows, find_delimiter, given_delimiter
+from probjoin_cli.io.csv.heading import Expected
 from probjoin_cli.io.csv.people import read_head
 from probjoin_cli.io.opening import is_workbook
-from probjoin_cli.io.streams import Source, text_chunks
-from probjoin_cli.io.workbook import Worksheet
+from probjoin_cli.io.streams import Source
+from probjoin_cli.io.text import text_chunks
 from probjoin_cli.stats.spec import Spec
+
+if TYPE_CHECKING:
+    from probjoin_cli.io.workbooks.reading import Worksheet
 
 Record = tuple[int, list[str]]
 
@@ -43,14 +39,18 @@ class Records:
     delimiter: str = ","
     blocks: Iterator[Block] = field(default_factory=lambda: iter(()))
     """The rest of a delimited file."""
-    worksheet: Worksheet | None = None
+    worksheet: "Worksheet | None" = None
 
 
 def read_records(source: Source, spec: Spec, expected: Expected) -> Records:
     if is_workbook(source):
-        sheet = Worksheet(source, spec.sheet)
-        rows = ([""] * sheet.columns_before + row for row in sheet.rows())
-        return Records(list(enumerate(rows, sheet.rows_above + 1)), worksheet=sheet)
+        from probjoin_cli.io.workbooks.reading import as_texts, read_worksheet
+
+        sheet = read_worksheet(source, spec.sheet)
+        rows = list(map(as_texts, sheet.values()))
+        width = max(map(len, rows), default=0)
+        filled_up = (row + [""] * (width - len(row)) if row else row for row in rows)
+        return Records(list(enumerate(filled_up, 1)), worksheet=sheet)
     if JSON_TABLE.match(next(text_chunks(source, spec.encoding, again=True, size=1 << 16))):
         return Records(_from_json(_whole_text(source, spec), source.name))
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,11 +13,13 @@ from probjoin_cli.core.arrays import Bools, Floats, Ints
 from probjoin_cli.core.numerals import NOT_A_NUMBER, decimal_mark, read_numbers
 from probjoin_cli.errors import DataError, first_few
 from probjoin_cli.io.column import Column
-from probjoin_cli.io.workbook import Worksheet
 from probjoin_cli.matching.claims import Headed
 from probjoin_cli.stats.figures import is_figure, read_figures
 from probjoin_cli.stats.header import SECTION, Header
 from probjoin_cli.stats.spec import BLANK, ColumnName, toml_value
+
+if TYPE_CHECKING:
+    from probjoin_cli.io.workbooks.reading import Worksheet
 
 MOST_ROWS, MOST_FIELDS = 5_000_000, 100_000_000
 _SAMPLED_ROWS = 150
@@ -35,7 +37,7 @@ class Sheet:
     lines: Ints
     notes: str
     """The titles and footnotes, which may give units."""
-    worksheet: Worksheet | None = None
+    worksheet: "Worksheet | None" = None
 
     def where(self, row: int) -> str:
         return f"{self.file}:{self.lines[row]}"

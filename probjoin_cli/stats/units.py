@@ -9,7 +9,7 @@ import numpy as np
 
 from probjoin_cli.core.arrays import Floats
 from probjoin_cli.errors import DataError
-from probjoin_cli.io.workbook import HUNDREDTHS, NO_SIGN, PLAIN_SIGN
+from probjoin_cli.io.workbooks.formats import HUNDREDTHS, NO_SIGN, PLAIN_SIGN
 from probjoin_cli.stats.arithmetic import Ratio
 from probjoin_cli.stats.sheet import Sheet
 from probjoin_cli.stats.spec import BLANK, Spec, question, toml_value

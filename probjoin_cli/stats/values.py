@@ -111,10 +111,13 @@ class ValueReader:
         if np.isnan(rates[:, 0]).any():
             self.withheld = self._withheld(rates[:, 0], counts)
         sizes = self._sizes(rates[:, 0], counts)
+        if counts is None or (filled := _filled(counts, np.nanmin)) is None:
+            return Values(rates, None, sizes)
         # A count is withheld because it is small.
-        if counts is not None and (blank := int((np.isnan(counts) & ~np.isnan(rates[:, 0])).sum())):
+        is_withheld = np.isnan(counts) & ~np.isnan(rates[:, 0])
+        if blank := int(is_withheld.sum()):
             self._account.aside(f"the blank count of {counted(blank, 'row')}; the smallest count stands in")
-        return Values(rates, None if counts is None else _filled(counts, np.nanmin), sizes)
+        return Values(rates, np.where(is_withheld, filled, np.nan_to_num(counts)), sizes)
 
     def _refuse_more_than_all(self, rows: Bools) -> None:
         texts = self._sheet.columns[self.places["numerator"][0][0]][rows].present()[0]

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import os
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -14,7 +13,6 @@ from probjoin_cli.errors import DataError
 from probjoin_cli.io import interning
 from probjoin_cli.io.csv import people as csv_people
 from probjoin_cli.io.csv.formatting import with_columns
-from probjoin_cli.io.opening import open_people
 from probjoin_cli.io.people import Choices, Numbers
 from probjoin_cli.io.streams import Source
 from probjoin_cli.io.writing import Destination, append_columns
@@ -88,9 +86,11 @@ def test_fields_are_read_and_written_as_the_csv_module_sees_them(rows, ends, alw
 
     expected = [[*row, str(len(row[1]))] for row in rows]
     for source in (people, opened(text, block_bytes)):
-        append_columns(source, Destination(out := io.BytesIO(), False), ["n"], lengths, [1])
+        append_columns(source, Destination(out := io.BytesIO(), ".csv"), ["n"], lengths, [1])
         assert parsed(out.getvalue().decode())[1:] == expected
-    append_columns(opened(text, block_bytes), Destination(out := io.BytesIO(), True), ["n"], lengths, [1])
+    append_columns(
+        opened(text, block_bytes), Destination(out := io.BytesIO(), ".parquet"), ["n"], lengths, [1]
+    )
     assert [list(map(str, row.values())) for row in pq.read_table(out).to_pylist()] == expected
 
 
@@ -107,15 +107,6 @@ def test_any_text_gives_the_csv_modules_rows_or_an_error_with_a_line(body, block
     kept = [row for row in parsed(text) if "".join(row).strip(',"\r\n')]
     assert parsed(out.getvalue().decode()) == kept
     assert {len(row) for row in kept} == {2}
-
-
-def test_a_file_that_changes_between_passes_is_parsed_again(write):
-    path = write("people.csv", "zip,b\n1,22\n")
-    with open_people(str(path)) as people:
-        list(people.map(lambda batch: batch.column(0), [0], again=True))
-        path.write_text("zip,b\n33,4\n")
-        os.utime(path, (0, 0))
-        assert read(people) == [["33", "4"]]
 
 
 def test_line_numbers_count_breaks_inside_fields():

@@ -4,9 +4,7 @@ import csv
 import gzip
 import io
 import json
-import resource
 import signal
-import stat
 import subprocess
 import sys
 from datetime import datetime
@@ -14,7 +12,7 @@ from datetime import datetime
 import openpyxl
 import pytest
 
-from support import COMMAND, records
+from support import COMMAND, needs, records
 
 CLEAN = "name,zip,sex\nJosé Muñoz,60601,M\nZoë Brontë,02134,F\n"
 SCORED = (
@@ -24,11 +22,7 @@ SCORED = (
 SCORE = ("score", "people.csv", "--stats", "stats", "-e", "mixture")
 MANY = "name,zip,sex\n" + "Ada Quill,60601,F\n" * 300_000
 
-
-@pytest.fixture(autouse=True)
-def stats(write):
-    write("stats/zip.csv", "zip,rate\n60601,.2\n02134,.8\n")
-    write("stats/sex.csv", "sex,rate\nM,.4\nF,.6\n")
+pytestmark = pytest.mark.usefixtures("stats")
 
 
 @pytest.mark.parametrize(
@@ -156,8 +150,9 @@ def test_bad_input_is_one_clear_error_and_loses_nothing(probjoin, write, tmp_pat
 def test_the_output_may_be_the_input_and_keeps_its_permissions(probjoin, write):
     people = write("people.csv", CLEAN)
     people.chmod(0o600)
+    mode = people.stat().st_mode
     probjoin(*SCORE, "-o", "people.csv")
-    assert (people.read_text(), stat.S_IMODE(people.stat().st_mode)) == (SCORED, 0o600)
+    assert (people.read_text(), people.stat().st_mode) == (SCORED, mode)
 
 
 def test_appending_to_the_input_ends(write, tmp_path):
@@ -167,9 +162,13 @@ def test_appending_to_the_input_ends(write, tmp_path):
     assert people.read_text().count("\n") == 2 * MANY.count("\n")
 
 
-def test_a_full_disk_is_a_clear_error(write, tmp_path):
+@needs("resource", "RLIMIT_FSIZE")
+@pytest.mark.parametrize("name", ["scores.csv", "scores.xlsx"])
+def test_a_full_disk_is_a_clear_error(write, tmp_path, name):
+    import resource
+
     write("people.csv", MANY)
-    old = write("out/scores.csv", "last night's")
+    old = write(f"out/{name}", "last night's")
 
     def fill_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
@@ -181,8 +180,10 @@ def test_a_full_disk_is_a_clear_error(write, tmp_path):
     assert [path.read_text() for path in old.parent.iterdir()] == ["last night's"]
 
 
-@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT, signal.SIGKILL])
-def test_killed_while_writing(write, tmp_path, stop):
+@needs("signal", "SIGKILL")
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGINT", "SIGKILL"])
+def test_killed_while_writing(write, tmp_path, name):
+    stop = getattr(signal, name)
     old = write("out/scores.csv", "last night's")
     command = [COMMAND, "score", "-", *SCORE[2:], "-o", old]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, cwd=tmp_path) as process:

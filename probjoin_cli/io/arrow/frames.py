@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from probjoin_cli.errors import UsageError
+from probjoin_cli.errors import DataError, UsageError
 from probjoin_cli.io.arrow.people import ROWS_PER_BATCH, Arrays, ArrowPeople, to_arrow
 from probjoin_cli.io.people import Appended, Choices, Numbers
 
@@ -28,13 +28,19 @@ def frame_people(frame: Any, name: str = "the frame") -> ArrowPeople:
     library = library_of(frame)
     if library is None:
         raise UsageError(f"a pandas, Polars or Arrow frame was expected, not {type(frame).__name__}")
+    frame = _with_index_last(frame)
+    header = [str(each) for each in (frame.schema.names if library == "arrow" else frame.columns)]
 
     @cache
     def column(place: int) -> pa.ChunkedArray:
-        if library == "pandas":
-            array = _from_pandas(frame.iloc[:, place])
-        else:
-            array = frame.to_series(place).to_arrow() if library == "polars" else frame.column(place)
+        try:
+            if library == "pandas":
+                array = _from_pandas(frame.iloc[:, place])
+            else:
+                array = frame.to_series(place).to_arrow() if library == "polars" else frame.column(place)
+        except (pa.ArrowException, UnicodeError):
+            what = f"the column {header[place]!r} has a type that Arrow lacks, or text that is not Unicode"
+            raise DataError.at(name, what, "turn it into plain text") from None
         return array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
 
     def read(columns: Sequence[int]) -> Iterator[tuple[int, Arrays]]:
@@ -46,9 +52,7 @@ def frame_people(frame: Any, name: str = "the frame") -> ArrowPeople:
             }
             yield min(ROWS_PER_BATCH, len(frame) - start), arrays
 
-    return ArrowPeople(
-        name, [str(each) for each in (frame.schema.names if library == "arrow" else frame.columns)], read
-    )
+    return ArrowPeople(name, header, read)
 
 
 def with_appended(frame: Any, empty: Mapping[str, Appended], batches: Iterator[Sequence[Appended]]) -> Any:
@@ -87,7 +91,7 @@ def with_own_columns(
     """Some rows of some of the frame's columns, with their types, and then columns of our own."""
     library = library_of(frame)
     if library == "pandas":
-        kept = frame.iloc[list(rows) if places else [], list(places)].reset_index(drop=True)
+        kept = _with_index_last(frame).iloc[list(rows) if places else [], list(places)].reset_index(drop=True)
         return sys.modules["pandas"].concat([kept, sys.modules["pandas"].DataFrame(columns)], axis=1)
     if library == "polars":
         kept = {frame.columns[place]: frame.to_series(place).gather(rows) for place in places}
@@ -104,6 +108,14 @@ def with_index_as_columns(frame: Any) -> Any:
         name and name not in frame.columns for name in frame.index.names
     )
     return frame.reset_index() if named else frame
+
+
+def _with_index_last(frame: Any) -> Any:
+    """A named index holds keys as well as any column does, and so it is saved to Parquet."""
+    if library_of(frame) != "pandas":
+        return frame
+    names = [name for name in frame.index.names if isinstance(name, str) and name not in frame.columns]
+    return frame.assign(**{name: frame.index.get_level_values(name) for name in names}) if names else frame
 
 
 def _choices(codes: Any, kind: Choices) -> Choices:

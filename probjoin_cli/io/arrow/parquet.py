@@ -1,159 +1,153 @@
-"""Parquet in and out, a batch at a time."""
+"""Reading Parquet files and folders, a batch at a time."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import chain, islice
-from typing import IO, Any
+import json
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from probjoin_cli.errors import DataError
-from probjoin_cli.io.arrow.people import ROWS_PER_BATCH, Arrays, ArrowBatch, ArrowPeople, from_numpy, to_arrow
-from probjoin_cli.io.csv.batch import CsvBatch
-from probjoin_cli.io.csv.blocks import QUOTE
-from probjoin_cli.io.interning import Interner
-from probjoin_cli.io.people import Appended, Batch, People, Progress
-from probjoin_cli.io.spans import copy_spans
-from probjoin_cli.io.streams import Source
+from probjoin_cli.io.arrow.people import ROWS_PER_BATCH, Arrays, ArrowPeople, from_numpy
+from probjoin_cli.io.people import Progress
+from probjoin_cli.io.streams import Source, unchanged
 
 _BATCH_BYTES = 8 << 20
-_ROW_GROUP_BYTES = 16 << 20
+_NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 
 def parquet_people(source: Source, progress: Progress) -> ArrowPeople:
     if source.size is None:
         raise DataError.at(source.name, "Parquet cannot be read from a pipe", "give the file's name")
-    try:
-        file = pq.ParquetFile(source.file, pre_buffer=False, buffer_size=1 << 18)
-    except (pa.ArrowException, OSError):
-        raise DataError.at(
-            source.name, "this is not a whole Parquet file", "copy or download it again"
-        ) from None
-    schema, total = file.schema_arrow, file.metadata.num_rows
-    if len(set(schema.names)) < len(schema.names):
-        raise DataError.at(source.name, "two columns have the same name", "rename one")
+    file = _opened(source.file, source.name)
+    schema, index = _with_range_index(file.schema_arrow, file.metadata.num_rows)
 
     def read(columns: Sequence[int]) -> Iterator[tuple[int, Arrays]]:
-        names, done = [schema.names[column] for column in columns], 0
-        rows = max(min(ROWS_PER_BATCH, _BATCH_BYTES // (12 * len(names) + 1)), 1024)
-        try:
-            for batch in file.iter_batches(rows, columns=names, use_threads=False):
-                yield (
-                    len(batch),
-                    {column: batch.column(name) for column, name in zip(columns, names, strict=True)},
-                )
-                progress((done := done + len(batch)) / max(total, 1))
-        except (pa.ArrowException, OSError):
-            raise DataError(f"{source.name}, after row {done}: the Parquet data is damaged") from None
+        def absent(field: pa.Field, rows: range) -> pa.Array:
+            part = index[rows.start : rows.stop]
+            return from_numpy(np.arange(part.start, part.stop, part.step))
+
+        for rows, arrays in _batches(file, source.name, schema, columns, absent):
+            yield len(rows), arrays
+            progress(rows.stop / file.metadata.num_rows)
 
     return ArrowPeople(source.name, schema.names, read, schema)
 
 
-def parquet_folder(path: str) -> ArrowPeople:
-    """A table in several files, as Spark writes it. Folders such as `sex=F` are columns."""
-    import pyarrow.dataset as ds
+@contextmanager
+def parquet_folder(path: str, progress: Progress) -> Iterator[ArrowPeople]:
+    """A table in several files, as Spark writes it. Folders such as `zip=02134` are columns of text."""
+    files = _parts_in(Path(path))
+    with unchanged(path, list(map(str, files))):
+        labels = [_labels_of(file.relative_to(path)) for file in files]
+        schema = _joint_schema(path, files, labels)
 
+        def read(columns: Sequence[int]) -> Iterator[tuple[int, Arrays]]:
+            for number, (file, own) in enumerate(zip(files, labels, strict=True)):
+
+                def absent(field: pa.Field, rows: range, own: Mapping[str, str | None] = own) -> pa.Array:
+                    return pa.repeat(pa.scalar(own.get(field.name)).cast(field.type), len(rows))
+
+                with _opened(file, str(file)) as part:
+                    for rows, arrays in _batches(part, str(file), schema, columns, absent):
+                        yield len(rows), arrays
+                progress((number + 1) / len(files))
+
+        yield ArrowPeople(path, schema.names, read, schema)
+
+
+def _opened(file: Any, name: str) -> pq.ParquetFile:
     try:
-        dataset = ds.dataset(path, format="parquet", partitioning="hive")
+        # Spark's timestamps reach the year 9999, and nanoseconds only 2262.
+        opened = pq.ParquetFile(file, pre_buffer=False, buffer_size=1 << 18, coerce_int96_timestamp_unit="us")
     except (pa.ArrowException, OSError):
-        raise DataError.at(
-            path, "this folder is not a whole Parquet table", "copy or write it again"
-        ) from None
-
-    def read(columns: Sequence[int]) -> Iterator[tuple[int, Arrays]]:
-        try:
-            for batch in dataset.to_batches(columns=[dataset.schema.names[column] for column in columns]):
-                yield len(batch), dict(zip(columns, batch.columns, strict=True))
-        except (pa.ArrowException, OSError):
-            raise DataError.at(path, "the Parquet data is damaged") from None
-
-    return ArrowPeople(path, dataset.schema.names, read, dataset.schema)
+        raise DataError.at(name, "this is not a whole Parquet file", "copy or download it again") from None
+    if len(set(names := opened.schema_arrow.names)) < len(names):
+        raise DataError.at(name, "two columns have the same name", "rename one")
+    return opened
 
 
-def write_parquet(
-    people: People, file: IO[bytes], names: Sequence[str], work: Callable[[Batch], Sequence[Appended]]
-) -> None:
-    """Columns from Parquet keep their types, and those from CSV are text."""
-    every = range(len(people.header))
-    own: pa.Schema = (
-        people.schema
-        if isinstance(people, ArrowPeople)
-        else pa.schema((name, pa.string()) for name in people.header)
-    )
-
-    def with_new(batch: Any) -> pa.RecordBatch:
-        kept = (
-            batch.arrays.values()
-            if isinstance(batch, ArrowBatch)
-            else [_texts(batch, column) for column in every]
-        )
-        new = [to_arrow(column) for column in work(batch)]
-        fields = [*own, *(pa.field(name, array.type) for name, array in zip(names, new, strict=True))]
-        return pa.RecordBatch.from_arrays([*kept, *new], schema=pa.schema(fields, own.metadata))
-
-    if isinstance(people, ArrowPeople):
-        # Decoding and encoding each keep a thread busy already.
-        people.workers = max(people.workers - 1, 1)
-    batches = people.map(with_new, every)
-    first = next(batches, None)
-    if first is None:
-        nobody = {column: pa.nulls(0, field.type) for column, field in enumerate(own)}
-        first = with_new(ArrowBatch(people, nobody, range(0), defaultdict(Interner)))
-    schema = first.schema
-    options = _write_options(first, names)
-    with pq.ParquetWriter(file, schema, **options) as writer, ThreadPoolExecutor(1) as thread:
-        writing: Future[Any] | None = None
-        for table in _row_groups(first, batches):
-            if writing:
-                writing.result()
-            writing = thread.submit(writer.write_table, table)
-        if writing:
-            writing.result()
+def _batches(
+    file: pq.ParquetFile,
+    name: str,
+    schema: pa.Schema,
+    columns: Sequence[int],
+    absent: Callable[[pa.Field, range], pa.Array],
+) -> Iterator[tuple[range, Arrays]]:
+    """`absent` gives a column that the file does not store."""
+    fields, own = {column: schema.field(column) for column in columns}, set(file.schema_arrow.names)
+    stored = [field.name for field in fields.values() if field.name in own]
+    size, rows = max(min(ROWS_PER_BATCH, _BATCH_BYTES // (12 * len(fields) + 1)), 1024), range(0)
+    try:
+        for batch in file.iter_batches(size, columns=stored, use_threads=False):
+            rows, arrays = range(rows.stop, rows.stop + len(batch)), {}
+            for column, field in fields.items():
+                array = batch.column(field.name) if field.name in own else absent(field, rows)
+                arrays[column] = array if array.type == field.type else array.cast(field.type)
+            yield rows, arrays
+    except (pa.ArrowException, OSError):
+        raise DataError(f"{name}, after row {rows.stop}: the Parquet data is damaged") from None
 
 
-def write_small_parquet(file: IO[bytes], header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    columns = list(zip(*rows, strict=True)) or [()] * len(header)
-    pq.write_table(pa.table([pa.array(column) for column in columns], names=list(header)), file)
-
-
-def _write_options(first: pa.RecordBatch, new: Sequence[str]) -> dict[str, Any]:
-    """Writing is the slowest step, so what would gain nothing is left out: repeats among ids, packing of scores."""
-    if any(pa.types.is_nested(field.type) for field in first.schema):
-        return {}
-    names, sample = first.schema.names, first.slice(0, 4096)
-    scores = [name for name in new if pa.types.is_floating(first.schema.field(name).type)]
-    texts = [field.name for field in first.schema if field.type in (pa.string(), pa.large_string())]
-    distinct = [name for name in texts if len(sample.column(name).unique()) > 0.99 * len(sample)]
-    return {
-        "use_dictionary": [name for name in names if name not in (*scores, *distinct)],
-        "dictionary_pagesize_limit": 1 << 19,
-        "compression": {name: "none" if name in scores else "snappy" for name in names},
-        "write_statistics": [name for name in names if name not in texts],
+def _with_range_index(schema: pa.Schema, rows: int) -> tuple[pa.Schema, range]:
+    """pandas keeps an index of evenly spaced ids only in its notes. If it has a name, it becomes a column."""
+    try:
+        notes = json.loads(schema.metadata[b"pandas"])
+        (index,) = notes["index_columns"]
+        name, ids = index["name"], range(index["start"], index["stop"], index["step"])
+    except (TypeError, KeyError, ValueError):
+        return schema, range(0)
+    if not isinstance(name, str) or name in schema.names or len(ids) != rows:
+        return schema, range(0)
+    described = {
+        "name": name,
+        "field_name": name,
+        "pandas_type": "int64",
+        "numpy_type": "int64",
+        "metadata": None,
     }
+    notes |= {"index_columns": [name], "columns": [*notes.get("columns", []), described]}
+    return schema.append(pa.field(name, pa.int64())).with_metadata(
+        {**schema.metadata, b"pandas": json.dumps(notes)}
+    ), ids
 
 
-def _row_groups(first: pa.RecordBatch, others: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
-    batches, each = chain([first], others), _ROW_GROUP_BYTES // max(first.nbytes, 1 << 18) + 1
-    while group := list(islice(batches, each)):
-        yield pa.Table.from_batches(group)
+def _parts_in(folder: Path) -> list[Path]:
+    """In the order of their numbers. Names that start with _ or a dot are not data."""
+    if (folder / "_delta_log").exists():
+        raise DataError.at(folder, "a Delta table's files hold deleted rows too", "export it as Parquet")
+    files = [file for file in folder.rglob("*") if file.is_file()]
+    files = [
+        file
+        for file in files
+        if not any(re.match(r"[._][^=]*$", part) for part in file.relative_to(folder).parts)
+    ]
+    if not files:
+        raise DataError.at(folder, "this is a folder, and has no Parquet files in it")
+    return sorted(files, key=lambda file: re.sub(r"\d+", lambda digits: digits[0].zfill(20), file.as_posix()))
 
 
-def _texts(batch: CsvBatch, column: int) -> pa.Array:
-    starts, lengths = batch.spans(column)
-    is_quoted = (
-        (lengths > 1) & (batch.data.take(starts) == QUOTE) & (batch.data.take(starts + lengths - 1) == QUOTE)
+def _labels_of(file: Path) -> dict[str, str | None]:
+    pairs = (part.split("=", 1) for part in file.parts[:-1] if "=" in part)
+    return {unquote(name): None if value == _NO_VALUE else unquote(value) for name, value in pairs}
+
+
+def _joint_schema(path: str, files: Sequence[Path], labels: Sequence[Mapping[str, Any]]) -> pa.Schema:
+    """A column that only some files have is null in the others."""
+    schemas = []
+    for file in files:
+        with _opened(file, str(file)) as part:
+            schemas.append(part.schema_arrow)
+    try:
+        joint = pa.unify_schemas(schemas, promote_options="permissive")
+    except pa.ArrowException as error:
+        raise DataError.at(path, f"its files do not make one table ({error})") from None
+    names = dict.fromkeys(name for own in labels for name in own if name not in joint.names)
+    return pa.schema(
+        [*(field.with_nullable(True) for field in joint), *((name, pa.string()) for name in names)]
     )
-    starts, lengths = starts + is_quoted, lengths - 2 * is_quoted
-    offsets = np.concatenate([[0], np.cumsum(lengths)])
-    data = np.empty(offsets[-1], np.uint8)
-    copy_spans(data, offsets[:-1], batch.data, starts, lengths)
-    texts = pa.StringArray.from_buffers(
-        len(starts), pa.py_buffer(offsets.astype(np.int32)), pa.py_buffer(data)
-    )
-    if not (data == QUOTE).any():
-        return texts
-    return pc.if_else(from_numpy(is_quoted), pc.replace_substring(texts, '""', '"'), texts)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -11,6 +12,7 @@ import pyarrow.compute as pc
 
 from probjoin_cli.core.arrays import Bytes, Ints
 from probjoin_cli.errors import DataError
+from probjoin_cli.io.arrow.texts import as_text
 from probjoin_cli.io.column import Column
 from probjoin_cli.io.csv.dialect import quoted
 from probjoin_cli.io.interning import Interner, Interners
@@ -63,6 +65,9 @@ class ArrowPeople(People):
         self, work: Callable[[Batch], Result], columns: Sequence[int], *, again: bool = False
     ) -> Iterator[Result]:
         return in_order(work, self.batches(columns), self.workers)
+
+    def values(self, batch: Any, place: int) -> list[Any]:
+        return batch.values(place)
 
 
 class ArrowBatch:
@@ -127,19 +132,29 @@ class ArrowBatch:
 
         def texts_of(rows: Ints) -> list[str]:
             new = array.take(from_numpy(rows))
-            texts = [text or "" for text in self._as_text(new, index).to_pylist()]
-            return [_float_text(text) for text in texts] if pa.types.is_floating(kind) else texts
+            return [text or "" for text in self._as_text(new, index).to_pylist()]
 
         return self._interners[index, shorten].of_prints(prints, texts_of)
 
     def _as_text(self, array: pa.Array, index: int) -> pa.Array:
         try:
-            return array.cast(pa.large_string())
+            return as_text(array)
+        except pa.ArrowInvalid:
+            held = f"{array.type} that cannot be read as text, such as bytes that are not UTF-8"
         except pa.ArrowException:
-            name = self._people.header[index]
-            raise DataError.at(
-                self._people.name, f"the column {name!r} holds {array.type}, which has no text form"
-            ) from None
+            held = f"{array.type}, which has no text form"
+        raise DataError.at(self._people.name, f"the column {self._people.header[index]!r} holds {held}")
+
+    def values(self, index: int) -> list[Any]:
+        array = self.arrays[index]
+        array = array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
+        kinds = pa.types.is_integer, pa.types.is_decimal, pa.types.is_boolean, pa.types.is_temporal
+        if array.type == pa.float64() or any(is_kind(array.type) for is_kind in kinds):
+            # Python's own dates end with the year 9999.
+            with suppress(OverflowError, ValueError):
+                return array.to_pylist()
+        texts = self._as_text(array, index).to_pylist()
+        return [text and float(text) for text in texts] if pa.types.is_floating(array.type) else texts
 
 
 def csv_header(people: People) -> bytes:
@@ -172,13 +187,6 @@ def strings(texts: tuple[Any, ...]) -> pa.Array:
     encoded = [text.encode() for text in texts]
     offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
     return pa.StringArray.from_buffers(len(encoded), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded)))
-
-
-def _float_text(text: str) -> str:
-    """A column of codes with gaps arrives as floats, and a long code must not keep its exponent."""
-    if "e+" in text and float(text).is_integer():
-        return f"{float(text):.0f}"
-    return "" if text == "nan" else text
 
 
 def _scalar(text: str) -> pa.Scalar:

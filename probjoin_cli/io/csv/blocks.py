@@ -12,7 +12,7 @@ from probjoin_cli.core.arrays import Bools, Bytes, Words
 from probjoin_cli.errors import DataError
 from probjoin_cli.io.csv.dialect import LONGEST_ROW, Dialect
 from probjoin_cli.io.spans import PADDING
-from probjoin_cli.io.streams import UnreadableError
+from probjoin_cli.io.text import UnreadableError
 
 QUOTE, LF, CR, SPACE = b'"\n\r '
 _ONE, _TOP = np.uint64(1), np.uint64(63)

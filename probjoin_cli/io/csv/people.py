@@ -3,15 +3,18 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
+from typing import Any
 
 from probjoin_cli.errors import DataError
 from probjoin_cli.io.csv.batch import CsvBatch
 from probjoin_cli.io.csv.blocks import Block, cut_blocks, whole_rows, with_last_break
-from probjoin_cli.io.csv.dialect import HEAD_LINES, LONGEST_ROW, Dialect, Expected, find_dialect, top_rows
+from probjoin_cli.io.csv.dialect import HEAD_LINES, LONGEST_ROW, Dialect, find_dialect, top_rows
+from probjoin_cli.io.csv.heading import BearsOut, Expected
 from probjoin_cli.io.csv.replay import Note, Notebook, ReplayedBatch
 from probjoin_cli.io.interning import Interner, Interners
 from probjoin_cli.io.people import TOP_ROWS, Batch, People, Progress, Result
-from probjoin_cli.io.streams import Source, UnreadableError, text_chunks
+from probjoin_cli.io.streams import Source
+from probjoin_cli.io.text import UnreadableError, text_chunks
 from probjoin_cli.io.threads import in_order
 
 ROWS_PER_BATCH = 55_000
@@ -28,12 +31,13 @@ class CsvPeople(People):
         names: Sequence[str] | None,
         expected: Expected,
         progress: Progress,
+        bears_out: BearsOut = lambda name, values: False,
     ) -> None:
         self._source, self._encoding, self._progress = source, encoding, progress
         self.name = source.name
 
         def dialect_of(head: bytes) -> Dialect:
-            return find_dialect(head, self.name, delimiter, names, expected)
+            return find_dialect(head, self.name, delimiter, names, expected, bears_out)
 
         def starts_plainly(head: bytes) -> bool:
             """A pipe that pauses after a plain header and a row is not waited for."""
@@ -51,7 +55,9 @@ class CsvPeople(People):
 
         head = read_head(source, encoding, starts_plainly)
         self.dialect = dialect_of(head)
-        self.header = self.dialect.header
+        self.header, self.shows_header = self.dialect.header, self.dialect.shows_header
+        self.readers: dict[int, Callable[[str], Any]] = {}
+        """For the columns that were not text in a workbook."""
         self.batch_rows = ROWS_PER_BATCH
         self._line_bytes = len(head) / max(len(head.splitlines()), 1)
         self.is_pipe = source.size is None
@@ -68,10 +74,15 @@ class CsvPeople(People):
         source = self._source
         size = min(max(int(self.batch_rows * self._line_bytes), SMALLEST_BLOCK), LARGEST_BLOCK)
         chunks = text_chunks(source, self._encoding, again, size)
-        replaying = self._notebook is not None and not source.has_changed()
-        for results in self._replay(work, chunks) if replaying else self._parse(work, chunks, again):
+        for results in self._replay(work, chunks) if self._notebook else self._parse(work, chunks, again):
             self._progress(source.position / source.size if source.size else None)
             yield from results
+
+    def values(self, batch: Batch, place: int) -> list[Any]:
+        texts = super().values(batch, place)
+        if (read := self.readers.get(place)) is None:
+            return texts
+        return [text if text[:1] in ("", "#") else read(text) for text in texts]
 
     def close(self) -> None:
         if self._notebook:
@@ -114,8 +125,6 @@ class CsvPeople(People):
         yield from in_order(
             on_block, self._notebook.blocks(with_last_break(chunks), self.dialect.bytes_above, self.name)
         )
-        if self._source.has_changed():
-            raise DataError.at(self.name, "the file was changed while it was being read")
 
 
 def read_head(

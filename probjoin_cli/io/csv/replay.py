@@ -3,7 +3,6 @@
 The notes hold no text, and go to a temporary file that has no name.
 """
 
-import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,6 +15,7 @@ from probjoin_cli.errors import DataError
 from probjoin_cli.io.column import Column, Vocabulary
 from probjoin_cli.io.csv.blocks import padded
 from probjoin_cli.io.people import Shorten, Wanted
+from probjoin_cli.io.scratch import Scratch
 
 _IN_MEMORY = 4 << 20
 
@@ -55,7 +55,7 @@ class Notebook:
     """It only saves time, so it gives up if the disk is full or if it would have to keep endless vocabularies."""
 
     def __init__(self) -> None:
-        self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
+        self._file = Scratch(_IN_MEMORY)
         self._notes: list[tuple[Note, int]] = []
         self._vocabularies: set[Vocabulary] = set()
         self.is_whole = True

@@ -10,7 +10,7 @@ from probjoin_cli.core.arrays import Floats
 from probjoin_cli.errors import Assumption, DataError, Option, UsageError
 from probjoin_cli.io.numeric import NumberColumns
 from probjoin_cli.io.people import Batch, Numbers, People
-from probjoin_cli.io.writing import append_columns, open_output
+from probjoin_cli.io.writing import Destination, append_columns
 from probjoin_cli.matching.named import missing_column, named_column, usual_column
 from probjoin_cli.pmf.reports.coin import Question
 from probjoin_cli.pmf.reports.plots import MAX_BARS, plot_intervals
@@ -84,7 +84,12 @@ class RowsReport:
 
 
 def append_intervals(
-    people: People, columns: CountColumns, question: Question, output: str, prefix: str, plot: str | None
+    people: People,
+    columns: CountColumns,
+    question: Question,
+    output: Destination,
+    prefix: str,
+    plot: str | None,
 ) -> RowsReport:
     """Write the table with `mean`, `low`, `high` and, for a range, `probability_between` after each row."""
     successes_column, other_column, as_failures = columns.find(people)
@@ -120,11 +125,10 @@ def append_intervals(
     nobody: tuple[list[str], Floats] = [], np.empty((0, 3))
     first = next(people.map(first_rows, labelled, again=True), nobody)
     names = ["mean", "low", "high", *(["probability_between"] if question.between else [])]
-    with open_output(output) as file:
-        append_columns(people, file, [prefix + name for name in names], appended, counted)
-        report = RowsReport(
-            question, sum(rows for rows, _ in tallies), sum(blank for _, blank in tallies), *first
-        )
-        if plot:
-            plot_intervals(report.first_labels, report.first_intervals, report.title, plot)
+    append_columns(people, output, [prefix + name for name in names], appended, counted)
+    report = RowsReport(
+        question, sum(rows for rows, _ in tallies), sum(blank for _, blank in tallies), *first
+    )
+    if plot:
+        plot_intervals(report.first_labels, report.first_intervals, report.title, plot)
     return report

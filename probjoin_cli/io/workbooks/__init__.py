@@ -1,0 +1,3 @@
+"""Workbooks in and out."""
+
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
