@@ -1,6 +1,6 @@
 """How close the installed command comes to a model trained on individual records.
 
-python -m benchmarks.accuracy [--splits N] [--by-survey] [conditions] [estimators] [learned] [rescored] [totals]
+python -m benchmarks.accuracy [--splits N] [--by-survey] [conditions] [estimators] [learned] [rescored] [totals] [means]
 """
 
 import argparse
@@ -14,9 +14,19 @@ import pandas as pd
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import OneHotEncoder
 
+from benchmarks import means as numeric
 from benchmarks.command import RefusalError, probjoin
 from benchmarks.conditions import CONDITIONS, Case, Split, as_csv, tables_of
-from benchmarks.surveys import FIRST_SURVEYS, FURTHER_SURVEYS, SURVEYS, YES_NO, Survey, halves
+from benchmarks.surveys import (
+    FIRST_SURVEYS,
+    FURTHER_NUMERIC_SURVEYS,
+    FURTHER_SURVEYS,
+    NUMERIC_SURVEYS,
+    SURVEYS,
+    YES_NO,
+    Survey,
+    halves,
+)
 
 ESTIMATORS = ["mixture", "entropy", "ratio", "bayes", "decorrelated", "raked"]
 Figures = Iterator[tuple[str, float]]
@@ -138,13 +148,28 @@ def totals(survey: Survey, split: Split) -> Figures:
         yield "groups by two keys, tables from the wave before", covered(case, two)
 
 
+def means(records: pd.DataFrame, people: pd.DataFrame) -> Figures:
+    ceiling = numeric.Ceiling(records)
+    for name, case in numeric.cases(records, people):
+        yield name, ceiling.skill(case.people, run("score", case)["estimate"].to_numpy())
+    case = Case(numeric.tables_of(records, "mean", "count"), people)
+    yield (
+        "counts, whole list: `mixture`",
+        ceiling.skill(people, run("score", case, "-e", "mixture")["estimate"].to_numpy()),
+    )
+    two = sorted(case.tables, key=lambda key: len(case.tables[key]))[1:3]
+    yield "95% totals by two keys cover", covered(case, two)
+
+
 def covered(case: Case, by: list[str]) -> float:
     """Groups of under 20 people are left out: their bounds hold nearly every count that is possible."""
-    classes = case.people["outcome"].cat.categories
-    suffix = "" if list(classes) == YES_NO else f"_{classes[0]}"
+    outcomes, suffix = case.people["outcome"], ""
+    if outcomes.dtype == "category":
+        classes = list(outcomes.cat.categories)
+        outcomes, suffix = outcomes == classes[0], "" if classes == YES_NO else f"_{classes[0]}"
     people = case.people.assign(group=["/".join(["in", *labels]) for labels in case.people[by].to_numpy()])
     found = run("total", Case(case.tables, people), "--by", "group").set_index("group").query("people >= 20")
-    truth = (people["outcome"] == classes[0]).groupby(people["group"]).sum()[found.index]
+    truth = outcomes.groupby(people["group"]).sum()[found.index]
     return truth.between(found[f"low{suffix}"], found[f"high{suffix}"]).mean()
 
 
@@ -175,13 +200,26 @@ def show_totals(means: pd.DataFrame) -> None:
     show("totals", ["", "first ten, mean", "further seven, mean", "lowest", "highest"], rows)
 
 
+def show_means(skills: pd.DataFrame) -> None:
+    further = skills[[survey.name for survey in FURTHER_NUMERIC_SURVEYS]]
+    columns = [skills.median(axis=1), skills.min(axis=1), further.median(axis=1), further.min(axis=1)]
+    rows = [[name, *(percent(column[name]) for column in columns)] for name in skills.index]
+    show("means", ["", "median", "lowest", "further eight, median", "lowest"], rows)
+
+
 def main() -> None:
     parts = {part.__name__: part for part in (conditions, estimators, learned, rescored, totals)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=", ".join(parts))
+    parser.add_argument("parts", nargs="*", help=", ".join([*parts, "means"]))
     parser.add_argument("--splits", type=int, default=3)
     parser.add_argument("--by-survey", action="store_true", help="also give each survey's figures")
     arguments = parser.parse_args()
+
+    wanted = arguments.parts or [*parts, "means"]
+
+    def measure_means(survey):
+        splits = (halves(survey.records(), seed) for seed in range(arguments.splits))
+        return [("means", row, survey.name, figure) for split in splits for row, figure in means(*split)]
 
     def measure(survey):
         records = survey.records()
@@ -189,32 +227,39 @@ def main() -> None:
         return [
             (part, row, survey.name, figure)
             for split in splits
-            for part in arguments.parts or parts
+            for part in wanted
+            if part in parts
             for row, figure in parts[part](survey, split)
         ]
 
     with ThreadPoolExecutor(2) as pool:
-        found = [figure for figures in pool.map(measure, SURVEYS) for figure in figures]
+        measured = [
+            *pool.map(measure, SURVEYS if wanted != ["means"] else ()),
+            *pool.map(measure_means, NUMERIC_SURVEYS if "means" in wanted else ()),
+        ]
+    found = [figure for figures in measured for figure in figures]
     results = pd.DataFrame(found, columns=["part", "row", "survey", "figure"])
     for part, figures in results.groupby("part", sort=False):
-        means = figures.groupby(["row", "survey"])["figure"].mean().unstack().loc[figures["row"].unique()]
+        by_survey = figures.groupby(["row", "survey"])["figure"].mean().unstack().loc[figures["row"].unique()]
         if part == "conditions":
-            show_conditions(means)
+            show_conditions(by_survey)
         elif part == "totals":
-            show_totals(means)
+            show_totals(by_survey)
+        elif part == "means":
+            show_means(by_survey)
         else:
             rows = [
                 [name, *map(percent, (row.median(), row.min(), row.max())), str(row.isna().sum())]
-                for name, row in means.iterrows()
+                for name, row in by_survey.iterrows()
             ]
             show(part, ["", "median", "lowest", "highest", "surveys refused"], rows)
         if arguments.by_survey:
             show(
                 f"{part}, by survey",
-                ["", *means.columns],
+                ["", *by_survey.columns],
                 [
                     [name, *row.map(percent, na_action="ignore").fillna("none")]
-                    for name, row in means.iterrows()
+                    for name, row in by_survey.iterrows()
                 ],
             )
 

@@ -23,8 +23,7 @@ class Survey:
 
     def records(self, with_wave: bool = False) -> pd.DataFrame:
         """Complete rows: the keys as text, and `outcome` as a category."""
-        raw = data(*self.source.split()).rename(columns=lambda name: name.replace(".", "_"))
-        cuts = {column: cut for column, _, cut in (key.partition("/") for key in self.keys.split())}
+        raw, cuts = _raw(self.source, self.keys)
         conditions = self.outcome
         if isinstance(conditions, str):
             conditions = dict(zip(YES_NO, [conditions, f"not ({conditions})"], strict=True))
@@ -38,6 +37,30 @@ class Survey:
         if with_wave:
             records = records.drop(columns=self.wave, errors="ignore").assign(wave=raw[self.wave])
         return records
+
+
+@dataclass(frozen=True)
+class NumericSurvey:
+    name: str
+    source: str
+    outcome: str
+    """A column, or a formula of columns."""
+    keys: str
+
+    def records(self) -> pd.DataFrame:
+        raw, cuts = _raw(self.source, self.keys)
+        raw = (
+            raw.assign(outcome=raw.eval(self.outcome))
+            .dropna(subset=[*cuts, "outcome"])
+            .reset_index(drop=True)
+        )
+        records = pd.DataFrame({column: _labels(raw[column], cut) for column, cut in cuts.items()})
+        return records.assign(outcome=raw["outcome"].astype(float))
+
+
+def _raw(source: str, keys: str) -> tuple[pd.DataFrame, dict[str, str]]:
+    raw = data(*source.split()).rename(columns=lambda name: name.replace(".", "_"))
+    return raw, {column: cut for column, _, cut in (key.partition("/") for key in keys.split())}
 
 
 def _labels(values: pd.Series, cut: str) -> pd.Series:
@@ -129,6 +152,66 @@ FURTHER_SURVEYS = [
     ),
 ]
 SURVEYS = FIRST_SURVEYS + FURTHER_SURVEYS
+FIRST_NUMERIC_SURVEYS = [
+    NumericSurvey(
+        "CPS1988 wage", "AER CPS1988", "wage", "education experience/5 ethnicity smsa region parttime"
+    ),
+    NumericSurvey("CPSSW8 earnings", "AER CPSSW8", "earnings", "gender age/5 region education"),
+    NumericSurvey(
+        "NMES visits",
+        "AER NMES1988",
+        "visits",
+        "health chronic adl region age/q gender school/q insurance medicaid",
+    ),
+    NumericSurvey(
+        "RAND visits",
+        "Ecdat DoctorContacts",
+        "mdu",
+        "physlim ndisease/q health linc/q educdec/q age/10 sex black",
+    ),
+    NumericSurvey(
+        "HI hours", "Ecdat HI", "whrswk", "hhi education race hispanic experience/q kidslt6 husby/q region"
+    ),
+    NumericSurvey("Fertility2 weeks", "AER Fertility2", "work", "morekids age afam hispanic other"),
+    NumericSurvey("Chem97 score", "mlmRev Chem97", "score", "school gender gcsescore/q"),
+    NumericSurvey("GSS vocabulary", "carData GSSvocab", "vocab", "year gender nativeBorn ageGroup educGroup"),
+    NumericSurvey("YRBSS weight", "openintro yrbss", "weight", "age gender grade race physically_active_7d"),
+    NumericSurvey(
+        "loans interest",
+        "openintro loans_full_schema",
+        "interest_rate",
+        "homeownership annual_income/q verified_income debt_to_income/q inquiries_last_12m/q "
+        "total_debit_limit/q loan_purpose term",
+    ),
+    NumericSurvey(
+        "ANES warmth gap",
+        "stevedata anes_partytherms",
+        "therm_dem - therm_gop",
+        "stateabb age/q educat incomeperc race4 pid7",
+    ),
+    NumericSurvey(
+        "VietNam spending", "Ecdat VietNamI", "exp(lnhhexp)", "commune educ married insurance age/q"
+    ),
+]
+# These set no constant.
+FURTHER_NUMERIC_SURVEYS = [
+    NumericSurvey(
+        "GSS income", "stevedata gss_wages", "realrinc", "age/10 occrecode wrkstat gender educcat maritalcat"
+    ),
+    NumericSurvey("net assets", "wooldridge k401ksubs", "nettfa", "e401k inc/q marr male age/10 fsize"),
+    NumericSurvey("food share", "Ecdat BudgetFood", "wfood", "totexp/q age/10 size town sex"),
+    NumericSurvey("Wage", "ISLR Wage", "wage", "age/10 maritl race education jobclass health health_ins"),
+    NumericSurvey("SLID wages", "carData SLID", "wages", "education/q age/10 sex language"),
+    NumericSurvey(
+        "health score",
+        "AER DoctorVisits",
+        "health",
+        "gender age/q income/q illness private nchronic lchronic",
+    ),
+    NumericSurvey("STAR maths", "Ecdat Star", "tmathssk", "classk totexpk/q sex freelunk race schidkn"),
+    NumericSurvey("creatinine", "survival flchain", "creatinine", "age/q sex kappa/q flc_grp"),
+]
+NUMERIC_SURVEYS = FIRST_NUMERIC_SURVEYS + FURTHER_NUMERIC_SURVEYS
 
 
 def halves(records: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:

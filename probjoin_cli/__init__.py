@@ -8,7 +8,18 @@ from probjoin_cli.version import __version__
 
 if TYPE_CHECKING:
     from probjoin_cli import kde, pmf
-    from probjoin_cli.api import Model, check, evaluate, explain, fit, load_model, save_model, score, total
+    from probjoin_cli.api import (
+        Model,
+        check,
+        evaluate,
+        explain,
+        fit,
+        load_model,
+        save_model,
+        score,
+        top,
+        total,
+    )
 
 __all__ = [
     "DataError",
@@ -27,6 +38,7 @@ __all__ = [
     "pmf",
     "save_model",
     "score",
+    "top",
     "total",
 ]
 

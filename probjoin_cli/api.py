@@ -9,22 +9,24 @@ from typing import Any, TypeVar
 
 from probjoin_cli.analyses import check as checking
 from probjoin_cli.analyses import evaluate as evaluation
-from probjoin_cli.analyses.explain import explain_row
+from probjoin_cli.analyses.explain import explain_person
+from probjoin_cli.analyses.top import Choice, Top
 from probjoin_cli.analyses.total import Totals
 from probjoin_cli.errors import Assumption, DataError, ProbjoinWarning, UsageError, as_keyword, worded
 from probjoin_cli.io.arrow import frames
 from probjoin_cli.options import Settings
 from probjoin_cli.scoring import model_file
-from probjoin_cli.scoring.job import Job
-from probjoin_cli.scoring.model import Model
-from probjoin_cli.scoring.report import apply_gate, run_report, warnings_of
+from probjoin_cli.scoring.findings import Findings
+from probjoin_cli.scoring.model import Model, Models
+from probjoin_cli.scoring.percentiles import read_percentiles
+from probjoin_cli.scoring.run import Run, Source
 from probjoin_cli.scoring.scorer import Scorer
-from probjoin_cli.scoring.tally import Tally
 from probjoin_cli.stats.config import read_spec
-from probjoin_cli.stats.folder import Given, Sources
+from probjoin_cli.stats.folder import Given
 
 Frame = TypeVar("Frame")
 PathLike = str | os.PathLike[str]
+Saved = Model | Models | PathLike
 
 _log = logging.getLogger("probjoin")
 _log.addHandler(logging.NullHandler())
@@ -34,9 +36,10 @@ def score(
     frame: Frame,
     stats: Any = None,
     *,
-    model: Model | PathLike | None = None,
+    model: Saved | None = None,
     explain: bool = False,
     interval: float | None = None,
+    percentile: bool = False,
     report: dict[str, Any] | None = None,
     **options: Any,
 ) -> Frame:
@@ -45,53 +48,89 @@ def score(
     `stats` is a folder, a file, a frame, a list of those, or a mapping from table names to frames; a frame may
     be paired with a dict of probjoin.toml entries. A dict given as `report` is filled with the run's report.
     """
-    job = _job(frame, stats, model, options).fit()
-    scorer = Scorer(job, job.tally(with_weights=report is not None), explain, interval)
-    scored: Frame = frames.with_appended(frame, scorer.empty, job.people.map(scorer, job.matcher.columns))
-    conclude(job, scorer.tally, report)
+    run = _run(frame, stats, model, options).fit()
+    findings = Findings(run, with_weights=report is not None)
+    scorer = Scorer(findings, explain, interval, read_percentiles(run) if percentile else ())
+    scored: Frame = frames.with_appended(frame, scorer.empty, run.people.map(scorer, run.columns))
+    conclude(findings, report)
     return scored
 
 
-def fit(frame: Any, stats: Any, *, report: dict[str, Any] | None = None, **options: Any) -> Model:
-    """A frozen model, which gives a person the same score in any list."""
-    job = _job(frame, stats, None, options).fit()
-    conclude(job, job.tally(with_weights=report is not None).read(job.people), report)
-    return job.model
+def top(
+    frame: Frame,
+    stats: Any = None,
+    *,
+    n: int,
+    model: Saved | None = None,
+    by: str | Sequence[str] = (),
+    lowest: bool = False,
+    class_: str | None = None,
+    skip_known: bool = False,
+    seed: int = 0,
+    explain: bool = False,
+    interval: float | None = None,
+    report: dict[str, Any] | None = None,
+    **options: Any,
+) -> Frame:
+    """The `n` best rows overall or in each group, best first, with their scores and `rank`."""
+    choice = Choice(
+        n, [by] if isinstance(by, str) else by, lowest, options.pop("class", class_), skip_known, seed
+    )
+    run = _run(frame, stats, model, options, needs_one=True).fit()
+    findings = Findings(run, with_weights=report is not None)
+    best = Top(findings, choice, explain, interval)
+    picked: Frame = frames.with_appended(
+        frames.rows_of(frame, best.kept), best.empty, best.people.map(best, run.columns)
+    )
+    if report is not None:
+        report["top"] = best.summary
+    conclude(findings, report)
+    return picked
+
+
+def fit(frame: Any, stats: Any, *, report: dict[str, Any] | None = None, **options: Any) -> Model | Models:
+    """A frozen model, which gives a person the same score in any list. For several outcomes, a dict of those."""
+    run = _run(frame, stats, None, options).fit()
+    conclude(Findings(run, with_weights=report is not None).count(), report)
+    return run.model
 
 
 def total(
     frame: Any,
     stats: Any = None,
     *,
-    model: Model | PathLike | None = None,
+    model: Saved | None = None,
     by: str | Sequence[str] = (),
     level: float = 0.95,
     **options: Any,
 ) -> Any:
     """A frame of `people`, `expected`, `low` and `high`, with a row for each group."""
-    job = _job(frame, stats, model, options).fit()
-    totals = Totals(job, [by] if isinstance(by, str) else by, level)
-    conclude(job, totals.tally)
+    findings = Findings(_run(frame, stats, model, options).fit())
+    totals = Totals(findings, [by] if isinstance(by, str) else by, level)
+    conclude(findings)
     return frames.with_own_columns(frame, totals.places, totals.first_people, totals.numbers)
 
 
 def explain(
-    frame: Any, stats: Any = None, *, row: int, model: Model | PathLike | None = None, **options: Any
+    frame: Any,
+    stats: Any = None,
+    *,
+    row: int | None = None,
+    where: Mapping[str, Any] | None = None,
+    model: Saved | None = None,
+    **options: Any,
 ) -> dict[str, Any]:
     """What `probjoin explain` prints as JSON. `row` counts from 1, as it does there."""
-    job = _job(frame, stats, model, options).fit()
-    found, tally = explain_row(job, row)
-    conclude(job, tally, gated="min_match" in options)
+    findings = Findings(_run(frame, stats, model, options, needs_one=True).fit())
+    found = explain_person(findings, row, where)
+    conclude(findings, gated="min_match" in options)
     return found
 
 
-def evaluate(
-    frame: Any, stats: Any = None, *, model: Model | PathLike | None = None, **options: Any
-) -> dict[str, Any]:
+def evaluate(frame: Any, stats: Any = None, *, model: Saved | None = None, **options: Any) -> dict[str, Any]:
     """What `probjoin evaluate` prints as JSON."""
-    job = _job(frame, stats, model, options)
-    found, tally = evaluation.evaluate(job)
-    conclude(job, tally, gated="min_match" in options)
+    found, findings = evaluation.evaluate(_run(frame, stats, model, options, needs_one=True))
+    conclude(findings, gated="min_match" in options)
     return worded(found, as_keyword)
 
 
@@ -100,25 +139,25 @@ def check(frame: Any = None, stats: Any = None, *, write: bool = False, **option
     with _own_errors():
         people = None if frame is None else frames.frame_people(frame)
         source = source_of(stats, options.pop("model", None))
-        return worded(checking.check(people, source, Settings.of(options), write)[1], as_keyword)
+        return worded(checking.check(people, source, settings_of(options), write)[1], as_keyword)
 
 
-def save_model(model: Model, path: PathLike) -> None:
+def save_model(model: Model | Models, path: PathLike) -> None:
     with _own_errors():
         model_file.save_model(model, os.fspath(path))
 
 
-def load_model(path: PathLike) -> Model:
+def load_model(path: PathLike) -> Model | Models:
     with _own_errors():
         return model_file.load_model(os.fspath(path))
 
 
-def source_of(stats: Any, model: Model | PathLike | None) -> Sources | Model:
+def source_of(stats: Any, model: Saved | None) -> Source:
     if (stats is None) == (model is None):
         raise UsageError("give either stats or model")
-    if model is not None or isinstance(stats, Model):
+    if model is not None or isinstance(stats, Model | Models):
         model = stats if model is None else model
-        return model if isinstance(model, Model) else load_model(model)
+        return model if isinstance(model, Model | Models) else load_model(model)
     several = stats if isinstance(stats, list | tuple) and not _is_pair(stats) else [stats]
     named = list(stats.items()) if isinstance(stats, Mapping) else [(None, each) for each in several]
     if not named:
@@ -128,21 +167,31 @@ def source_of(stats: Any, model: Model | PathLike | None) -> Sources | Model:
     ]
 
 
-def conclude(job: Job, tally: Tally, report: dict[str, Any] | None = None, gated: bool = True) -> None:
+def settings_of(options: Mapping[str, Any]) -> Settings:
+    """Known results are given as a table is."""
+    if (results := options.get("calibrate")) is not None:
+        is_path = isinstance(results, str | os.PathLike)
+        options = {**options, "calibrate": os.fspath(results) if is_path else _given("the results", results)}
+    return Settings.of(options)
+
+
+def conclude(findings: Findings, report: dict[str, Any] | None = None, gated: bool = True) -> None:
     """Apply the gate and pass on the warnings. Misses that `tables_matched` shows anyway are only logged."""
     if report is not None:
-        report.update(worded(run_report(job, tally), as_keyword))
+        report.update(worded(findings.report(), as_keyword))
     if gated:
-        apply_gate(job, tally.counts.misses)
-    for problem in warnings_of(job, tally):
+        findings.apply_gate()
+    for problem in findings.warnings():
         _log.warning(problem.text())
         if isinstance(problem, Assumption):
             warnings.warn(problem.text(), ProbjoinWarning, stacklevel=3)
 
 
-def _job(frame: Any, stats: Any, model: Model | PathLike | None, options: Mapping[str, Any]) -> Job:
+def _run(
+    frame: Any, stats: Any, model: Saved | None, options: Mapping[str, Any], needs_one: bool = False
+) -> Run:
     with _own_errors():
-        return Job(frames.frame_people(frame), source_of(stats, model), Settings.of(options))
+        return Run(frames.frame_people(frame), source_of(stats, model), settings_of(options), needs_one)
 
 
 def _is_pair(table: Any) -> bool:

@@ -59,6 +59,11 @@ def first_few(texts: Sequence[str], most: int) -> str:
     return ", ".join([*texts[:most], "..."] if len(texts) > most else texts)
 
 
+def rounded(number: float, digits: int) -> str:
+    """With so many digits that count, but a large number in full."""
+    return f"{number:,.0f}" if abs(number) >= 10 ** (digits - 1) else f"{number:.{digits}g}"
+
+
 def worded(report: Any, spell: Spell) -> Any:
     """A report of dicts and lists, with every problem in it as text."""
     if isinstance(report, dict):

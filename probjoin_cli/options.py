@@ -10,6 +10,8 @@ from probjoin_cli.core import forms
 from probjoin_cli.core.forms import Form
 from probjoin_cli.errors import Option, Problem, UsageError
 
+THRESHOLD = 0.5
+
 Rate = float | Mapping[str, float]
 
 
@@ -28,6 +30,8 @@ class Declaration:
     help: str
     singular: str | None = None
     """The name under which a mapping is given one pair at a time."""
+    repeats: bool = False
+    """Whether a list is given one item at a time."""
     letter: str | None = None
     not_for: tuple[str, ...] = ()
     """The commands that have no use for it."""
@@ -53,6 +57,8 @@ def _as_texts_by_key(relabel: Mapping[str, Mapping[Any, Any]]) -> dict[str, Any]
 
 
 FIXED, KEPT, SPENT = InModel
+OF_ONE_OUTCOME = ("known", "base_rate", "target_rate", "calibrate", "classes")
+"""The options that cannot serve several outcomes at once."""
 _REPORTS = ("explain", "evaluate")
 
 
@@ -67,20 +73,34 @@ class Settings:
         "How rates are combined; see 'probjoin estimators'. Default: decorrelated.",
         letter="e",
     )
-    outcome: str | None = _option(
-        forms.TEXT, "NAME", FIXED, "Use the tables of this outcome, where they name several."
+    outcome: Sequence[str] | None = _option(
+        forms.ONE_OR_MORE,
+        "NAME",
+        SPENT,
+        "Use only this outcome of those that the tables name. May repeat.",
+        repeats=True,
     )
     known: str | None = _option(
         forms.TEXT, "COLUMN", KEPT, "Confirmed outcomes, which are kept; blanks are estimated."
     )
     base_rate: Rate | None = _option(
-        forms.RATE, "P", FIXED, "The rate in the tables' population, or a=P,b=P. Default: from the tables."
+        forms.RATE,
+        "P",
+        FIXED,
+        "The rate or mean in the tables' population, or a=P,b=P. Default: from the tables.",
     )
     target_rate: Rate | None = _option(
         forms.RATE,
         "P",
         SPENT,
         "Shift the scores until their mean over this list is P.",
+        not_for=("evaluate",),
+    )
+    calibrate: Any = _option(
+        forms.SOURCE,
+        "FILE",
+        SPENT,
+        "Known results by group, read as a stats table. Each group's mean score is pinned to its result.",
         not_for=("evaluate",),
     )
     classes: Sequence[str] | None = _option(
@@ -97,7 +117,7 @@ class Settings:
         forms.number("at least 0 and below 1", lambda threshold: 0 <= threshold < 1),
         "P",
         KEPT,
-        "Predict true above this score. Default: 0.5.",
+        f"Predict true above this score. Default: {THRESHOLD}.",
         not_for=("explain", "total"),
     )
     applies_to: Mapping[str, Any] | None = _option(

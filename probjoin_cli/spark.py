@@ -6,15 +6,16 @@ from typing import Any
 
 import pyarrow as pa
 
-from probjoin_cli.api import PathLike, conclude, source_of
+from probjoin_cli.api import Saved, conclude, settings_of, source_of
 from probjoin_cli.errors import Assumption, Option, ProbjoinError, UsageError
 from probjoin_cli.io.arrow.people import Arrays, ArrowPeople, to_arrow
 from probjoin_cli.io.people import TOP_ROWS, Batch, People, Result
-from probjoin_cli.options import Settings
-from probjoin_cli.scoring.job import Job
-from probjoin_cli.scoring.model import Model
-from probjoin_cli.scoring.report import warnings_of
+from probjoin_cli.scoring.findings import Findings
+from probjoin_cli.scoring.model import Model, Models
+from probjoin_cli.scoring.percentiles import read_percentiles
+from probjoin_cli.scoring.run import Run
 from probjoin_cli.scoring.scorer import Scorer
+from probjoin_cli.scoring.tally import count_list
 
 _NAME = "a partition of the DataFrame"
 _FIRST_PEOPLE = 10_000
@@ -22,10 +23,11 @@ _FIRST_PEOPLE = 10_000
 
 def score(
     frame: Any,
-    model: Model | PathLike,
+    model: Saved,
     *,
     explain: bool = False,
     interval: float | None = None,
+    percentile: bool = False,
     **options: Any,
 ) -> Any:
     """The DataFrame with scores appended, lazily. Only its first rows are read at once, to look for trouble."""
@@ -33,21 +35,24 @@ def score(
     from pyspark.sql.types import StructField, StructType
 
     people = _SparkPeople(frame)
-    job = _fitted(people, source_of(None, model), options)
-    empty = Scorer(job, None, explain, interval).empty
-    tally = job.tally().read(_SparkPeople(frame.limit(_FIRST_PEOPLE)))
-    news = [
-        each for each in warnings_of(job, tally) if isinstance(each, Assumption) and each not in job.warnings
-    ]
-    conclude(job, job.tally().read(people) if news or job.settings.min_match else tally)
+    run = _fitted(people, source_of(None, model), options)
+    percentiles = read_percentiles(run) if percentile else ()
+    empty = Scorer(Findings(run), explain, interval, percentiles).empty
+    first = Findings(run)
+    before = first.warnings()
+    count_list(_SparkPeople(frame.limit(_FIRST_PEOPLE)), list(first.tallies.values()))
+    has_news = any(isinstance(each, Assumption) and each not in before for each in first.warnings())
+    conclude(Findings(run).count() if has_news or any(job.settings.min_match for job in run.jobs) else first)
 
     new = [StructField(name, from_arrow_type(to_arrow(column).type)) for name, column in empty.items()]
     header, schema = people.header, StructType([*people.frame.schema.fields, *new])
     # The DataFrame cannot travel to an executor.
-    job.people = _partition([], header, [])
+    run.people = _partition([], header, [])
+    for job in run.jobs:
+        job.people = run.people
 
     def scored(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        scorer, every = Scorer(job, None, explain, interval), range(len(header))
+        scorer, every = Scorer(Findings(run), explain, interval, percentiles), range(len(header))
         for batch in _partition(batches, header, every).batches(every):
             arrays = [*batch.arrays.values(), *map(to_arrow, scorer(batch))]
             yield pa.RecordBatch.from_arrays(arrays, schema.names)
@@ -55,20 +60,22 @@ def score(
     return people.frame.mapInArrow(scored, schema).toDF(*header, *empty)
 
 
-def fit(frame: Any, stats: Any, **options: Any) -> Model:
+def fit(frame: Any, stats: Any, **options: Any) -> Model | Models:
     """A model from summaries of each partition, which are added up on the driver."""
-    job = _fitted(_SparkPeople(frame), source_of(stats, None), options)
-    conclude(job, job.tally().read(job.people))
-    return job.model
+    run = _fitted(_SparkPeople(frame), source_of(stats, None), options)
+    conclude(Findings(run).count())
+    return run.model
 
 
-def _fitted(people: People, source: Any, options: dict[str, Any]) -> Job:
-    job = Job(people, source, Settings.of(options))
-    if job.settings.target_rate is not None:
-        raise UsageError(
-            (Option("target_rate"), " is not available on Spark"), "fit to a sample on one machine"
-        )
-    return job.fit()
+def _fitted(people: People, source: Any, options: dict[str, Any]) -> Run:
+    run = Run(people, source, settings_of(options))
+    for name in ("target_rate", "calibrate"):
+        if any(getattr(job.settings, name) is not None for job in run.jobs):
+            raise UsageError(
+                (Option(name), " is not available on Spark"),
+                "fit on one machine, where a model keeps its effect",
+            )
+    return run.fit()
 
 
 class _SparkPeople(People):

@@ -14,6 +14,8 @@ import pytest
 
 from probjoin_cli.io.arrow.frames import frame_people
 from probjoin_cli.matching.keys import ListKeys, Matching
+from probjoin_cli.stats.collection import read_stats
+from probjoin_cli.stats.folder import Catalogue
 
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "sample_data"
@@ -40,6 +42,11 @@ def cells(table):
 def people_with(keys):
     """The keys of a list that has these columns and nobody in it."""
     return ListKeys(frame_people(pa.table({key: pa.array([], pa.string()) for key in keys})), Matching())
+
+
+def stats_in(folder, keys=None):
+    """The tables of a folder, as they are read for people who have these keys."""
+    return read_stats(Catalogue([str(folder)]), None, keys and people_with(keys), None)
 
 
 def suggestions(error):

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from probjoin_cli.analyses.mean_metrics import GradeOfMeans
 from probjoin_cli.analyses.metrics import Grade, Mean, log_losses
 from probjoin_cli.core.arrays import Bools, Floats, Ints
 from probjoin_cli.core.tables import Table
@@ -17,10 +18,13 @@ from probjoin_cli.evidence.lookup import Lookup
 from probjoin_cli.evidence.summary import Profiles, Summary, SummaryBuilder
 from probjoin_cli.io.people import Batch
 from probjoin_cli.io.threads import in_order
+from probjoin_cli.matching.matcher import Matched
+from probjoin_cli.scoring.findings import Findings
 from probjoin_cli.scoring.fitting import fit_summary
 from probjoin_cli.scoring.job import Job
 from probjoin_cli.scoring.model import Model
 from probjoin_cli.scoring.report import run_report
+from probjoin_cli.scoring.run import Run
 from probjoin_cli.scoring.scorer import predictions
 from probjoin_cli.scoring.tally import Tally
 
@@ -37,10 +41,10 @@ class _Contestant:
     """One model, or one for each fold that was fitted without that fold's answers."""
     hidden: Hidden = field(default_factory=dict)
 
-    def scores(self, cells: Ints, folds: Ints) -> Floats:
-        cells = _renumbered(cells, self.hidden)
+    def scores(self, matched: Matched, folds: Ints) -> Floats:
+        cells = _renumbered(matched.cells, self.hidden)
         if len(self.models) == 1:
-            return self.models[0].score(self.models[0].lookup(cells))
+            return self.models[0].score(self.models[0].lookup(cells, matched.groups))
         scores = np.empty((len(folds), len(self.models[0].classes)))
         for fold, model in enumerate(self.models):
             scores[folds == fold] = model.score(model.lookup(cells.compress(folds == fold, axis=1)))
@@ -50,10 +54,11 @@ class _Contestant:
 class _Folds:
     """Deals the people of each class to the folds in turn, so that every fold has its share of each."""
 
-    def __init__(self, classes: int) -> None:
-        self._dealt = np.arange(classes)
+    def __init__(self, table: Table) -> None:
+        self._dealt = np.arange(1 if table.quantity else len(table.classes))
 
     def __call__(self, outcomes: Ints) -> Ints:
+        outcomes = outcomes.clip(max=len(self._dealt) - 1)
         folds = np.full(len(outcomes), -1)
         for each in range(len(self._dealt)):
             rows = np.flatnonzero(outcomes == each)
@@ -75,10 +80,10 @@ class _Trainer:
         by_fold = [SummaryBuilder(len(sizes), 1) for _ in range(FOLDS)]
 
         def summarise(batch: Batch) -> tuple[Summary, Ints, Any]:
-            cells, outcomes, _ = job.matcher(batch)
+            cells, outcomes, *_ = job.matcher(batch)
             return everyone.summary_of(cells, None), cells, outcomes
 
-        deal = _Folds(len(job.tables[0].classes))
+        deal = _Folds(job.tables[0])
         for part, cells, outcomes in job.people.map(summarise, job.matcher.columns, again=True):
             everyone.add(part)
             folds = deal(outcomes)
@@ -113,8 +118,9 @@ class _Trainer:
         return _Contestant(fits, hidden)
 
 
-def evaluate(job: Job) -> tuple[dict[str, Any], Tally]:
-    """The job need not be fitted. docs/evaluate.md describes the report."""
+def evaluate(run: Run) -> tuple[dict[str, Any], Findings]:
+    """The run need not be fitted. docs/evaluate.md describes the report."""
+    job = run.job
     if job.matcher.known is None:
         raise UsageError(("name the column of known outcomes with ", Option("known")))
     skipped, tables = {}, range(len(job.tables))
@@ -140,48 +146,57 @@ def evaluate(job: Job) -> tuple[dict[str, Any], Tally]:
             except ProbjoinError as error:
                 skipped[name] = error.problems[0]
         left_out = [trainer.fit(main, table) for table in tables]
-    if job.settings.target_rate is not None:
-        job.warnings.append(
-            Assumption(("the grades are of scores that ", Option("target_rate"), " has not shifted"))
-        )
+    for name in (name for name in ("target_rate", "calibrate") if getattr(job.settings, name) is not None):
+        job.warnings.append(Assumption(("the grades are of scores that ", Option(name), " has not shifted")))
 
     job.use(contestants[main].models[0])
-    tally = job.tally(with_weights=True)
+    findings = Findings(run, with_weights=True)
+    tally = findings.tallies[job]
     grades, costs = _grade(job, tally, contestants, left_out)
     report = run_report(job, tally)
+    loss = "squared_error_increase" if job.model.quantity else "log_loss_increase"
     for table, cost in zip(report["tables"], costs, strict=True):
-        table |= cost.report("log_loss_increase")
+        table |= cost.report(loss)
     return {
         **report,
-        "strongest_table": max(report["tables"], key=lambda table: table["log_loss_increase"])["name"],
+        "strongest_table": max(report["tables"], key=lambda table: table[loss])["name"],
         "estimators": {name: grade.report(job.model.classes) for name, grade in grades.items()},
         "cross_validated": [name for name, each in contestants.items() if len(each.models) > 1],
         "skipped": skipped,
-    }, tally
+    }, findings
 
 
 def _grade(
     job: Job, tally: Tally, contestants: dict[str, _Contestant], left_out: Sequence[_Contestant]
-) -> tuple[dict[str, Grade], list[Mean]]:
-    """Each contestant's grade, and for each table the rise in the first one's log loss without it."""
-    model, deal = job.model, _Folds(len(job.model.classes))
+) -> tuple[dict[str, Grade | GradeOfMeans], list[Mean]]:
+    """Each contestant's grade, and for each table the rise in the first one's loss without it."""
+    model, deal = job.model, _Folds(job.tables[0])
 
-    def answered() -> Iterator[tuple[Ints, Ints, Ints]]:
-        for evidence, (_, outcomes, _) in job.people.map(tally.count, job.matcher.columns):
-            assert outcomes is not None
-            if (rows := outcomes >= 0).any():
-                yield evidence.cells.T.compress(rows, axis=1), outcomes[rows], deal(outcomes[rows])
+    def answered() -> Iterator[tuple[Matched, Ints]]:
+        for _, matched in job.people.map(tally.count, job.matcher.columns):
+            assert matched.outcomes is not None
+            if len(rows := np.flatnonzero(matched.outcomes >= 0)):
+                yield matched.only(rows), deal(matched.outcomes[rows])
 
-    def grade(batch: tuple[Ints, Ints, Ints]) -> list[Any]:
-        cells, outcomes, folds = batch
-        scores = [contestant.scores(cells, folds) for contestant in contestants.values()]
+    def graded(scores: Floats, known: Any) -> Grade | GradeOfMeans:
+        if model.quantity:
+            return GradeOfMeans.of(scores, known.values, model.quantity)
+        shown = len(model.shown_classes)
+        return Grade.of(scores, known.outcomes, _classes(scores, shown, job.settings.threshold), shown)
+
+    def losses(scores: Floats, known: Any) -> Floats:
+        if model.quantity:
+            return (model.quantity.means_of(scores[:, 0]) - known.values) ** 2
+        return log_losses(scores, known.outcomes)
+
+    def grade(batch: tuple[Matched, Ints]) -> list[Any]:
+        known, folds = batch
+        scores = [contestant.scores(known, folds) for contestant in contestants.values()]
         scores.append(np.broadcast_to(model.base.rates, scores[0].shape))
-        shown, threshold = len(model.shown_classes), job.settings.threshold
-        grades = [Grade.of(each, outcomes, _classes(each, shown, threshold), shown) for each in scores]
-        losses = log_losses(scores[0], outcomes)
+        own = losses(scores[0], known)
         return [
-            *grades,
-            *(Mean.of(log_losses(each.scores(cells, folds), outcomes) - losses) for each in left_out),
+            *(graded(each, known) for each in scores),
+            *(Mean.of(losses(each.scores(known, folds), known) - own) for each in left_out),
         ]
 
     parts = in_order(grade, answered())

@@ -21,8 +21,12 @@ _METRICS = {
     "brier": "Brier",
     "auc": "AUC",
     "accuracy": "accuracy",
+    "r2": "R²",
+    "rmse": "RMSE",
+    "mae": "mean error",
     "calibration_error": "calibration error",
 }
+_LOSSES = {"log_loss_increase": "log loss", "squared_error_increase": "squared error"}
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #222; max-width: 62rem; margin: 2rem auto; padding: 0 1rem }
 h1 { font-size: 1.5rem; overflow-wrap: anywhere } h2 { font-size: 1.1rem; margin-top: 2rem }
@@ -40,27 +44,28 @@ def headline(report: dict[str, Any]) -> str:
 
 def estimator_rows(report: dict[str, Any]) -> Rows:
     """The best first."""
-    ranked = sorted(report["estimators"].items(), key=lambda each: each[1]["log_loss"])
+    ranked = sorted(report["estimators"].items(), key=lambda each: _loss(each[1]))
+    metrics = {name: title for name, title in _METRICS.items() if name in ranked[0][1]}
     rows = [
-        [name.replace(BASELINE, "base rate"), *(_figure(grade, m) for m in _METRICS)]
-        for name, grade in ranked
+        [name.replace(BASELINE, "base rate"), *(_figure(grade, m) for m in metrics)] for name, grade in ranked
     ]
-    return ["estimator", *_METRICS.values()], rows
+    return ["estimator", *metrics.values()], rows
 
 
 def table_rows(report: dict[str, Any]) -> Rows:
     """The strongest first."""
+    loss = next(name for name in _LOSSES if name in report["tables"][0])
     rows = [
         [
             table["name"],
-            _figure(table, "log_loss_increase"),
+            _figure(table, loss),
             "" if table["weight"] is None else f"{table['weight']:.2f}",
             percent(table["match_rate"]),
             ", ".join(f"{each['key']} ({each['people']:,})" for each in table["commonest_unmatched"][:3]),
         ]
-        for table in sorted(report["tables"], key=lambda table: -table["log_loss_increase"])
+        for table in sorted(report["tables"], key=lambda table: -table[loss])
     ]
-    return ["table", "log loss added without it", "weight", "matched", "commonest unmatched"], rows
+    return ["table", f"{_LOSSES[loss]} added without it", "weight", "matched", "commonest unmatched"], rows
 
 
 def notes(report: dict[str, Any]) -> list[str]:
@@ -77,7 +82,7 @@ def write_page(report: dict[str, Any], title: str, path: str) -> None:
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <title>Evaluation of {escape(title)}</title><style>{_STYLE}</style></head><body>
 <h1>Evaluation of {escape(title)}</h1><p>{escape(headline(report))}</p>
-<h2>Estimators</h2><p>Lower is better for log loss, Brier score and calibration error.</p>
+<h2>Estimators</h2><p>Higher is better for AUC, accuracy and R², and lower for the others.</p>
 {_table(estimator_rows(report), "estimators")}{remarks}
 <h2>Calibration and gains</h2><div class="plots">{plots}</div>
 <h2>Tables, under {main}</h2>{_table(table_rows(report), "tables")}
@@ -87,9 +92,16 @@ def write_page(report: dict[str, Any], title: str, path: str) -> None:
         file.write(page.encode(errors="replace"))
 
 
+def _loss(grade: dict[str, Any]) -> float:
+    return float(grade["log_loss" if "log_loss" in grade else "rmse"])
+
+
 def _figure(grade: dict[str, Any], name: str) -> str:
     value, error = grade[name], grade[f"{name}_se"]
-    return "" if value is None else f"{value:.4f}" + ("" if error is None else f" ± {error:.4f}")
+    if value is None:
+        return ""
+    form = ".4f" if abs(value) < 1000 else ",.0f"
+    return format(value, form) + ("" if error is None else f" ± {error:{form}}")
 
 
 def _table(rows: Rows, kind: str) -> str:
@@ -107,7 +119,7 @@ def _curves(report: dict[str, Any], name: str) -> dict[str, Any]:
     if isinstance(grades[main][name], dict):
         curves = grades[main][name]
     else:
-        rivals = sorted(set(grades) - {main, BASELINE}, key=lambda each: (grades[each]["log_loss"], each))
+        rivals = sorted(set(grades) - {main, BASELINE}, key=lambda each: (_loss(grades[each]), each))
         curves = {each: grades[each][name] for each in [main, *rivals[:2]]}
     return {label[:30]: curve for label, curve in list(curves.items())[: len(COLOURS)] if curve}
 
@@ -127,7 +139,7 @@ def _calibration(figure: "Figure", report: dict[str, Any]) -> None:
     middle = float(np.mean(axes.get_xlim()))
     axes.axline((middle, middle), slope=1, color=GREY, linewidth=0.8)
     axes.legend(drawn, list(curves), loc="upper left")
-    axes.set(xlabel="mean score, by tenth of the list", ylabel="share with the outcome", title="Calibration")
+    axes.set(xlabel="mean score, by tenth of the list", ylabel="mean outcome", title="Calibration")
 
 
 def _gains(figure: "Figure", report: dict[str, Any]) -> None:

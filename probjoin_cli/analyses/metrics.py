@@ -80,10 +80,6 @@ class Ranking:
     def calibration(self) -> list[dict[str, float]]:
         """People in tenths by score, with equal scores kept together."""
         people = self.yes + self.no
-        tenth = ((np.cumsum(people) - people / 2) / people.sum() * _CALIBRATION_BINS).astype(int)
-        sums = np.stack(
-            [np.bincount(tenth, each) for each in (people, people * self.scores, self.yes)], axis=1
-        )
         return [
             {
                 "people": int(n),
@@ -91,17 +87,12 @@ class Ranking:
                 "observed": yes / n,
                 "observed_se": (yes * (n - yes) / n**3) ** 0.5,
             }
-            for n, expected, yes in sums[sums[:, 0] > 0].tolist()
+            for n, expected, yes in tenths(np.array([people, people * self.scores, self.yes]))
         ]
 
     def gains(self) -> list[float] | None:
         """The share of those with the class who are in the top 0%, 5% ... 100% of the list by score."""
-        if not self.yes.any():
-            return None
-        reached, found = (
-            np.append(0, np.cumsum(each[::-1])) / each.sum() for each in (self.yes + self.no, self.yes)
-        )
-        return [float(share) for share in np.interp(np.linspace(0, 1, 21), reached, found)]
+        return gains(self.yes + self.no, self.yes) if self.yes.any() else None
 
 
 @dataclass(frozen=True)
@@ -132,7 +123,7 @@ class Grade:
         areas = [area for ranking in self.rankings if (area := ranking.auc())]
         report["auc"], report["auc_se"] = np.mean(areas, axis=0).tolist() if areas else (None, None)
         curves = [ranking.calibration() for ranking in self.rankings]
-        errors = np.mean([_calibration_error(curve) for curve in curves], axis=0).tolist()
+        errors = np.mean([calibration_error(curve) for curve in curves], axis=0).tolist()
         report["calibration_error"], report["calibration_error_se"] = errors
         for name, values in (
             ("calibration", curves),
@@ -147,7 +138,19 @@ def log_losses(scores: Floats, outcomes: Ints) -> Floats:
     return -np.log(np.maximum(scores[np.arange(len(outcomes)), outcomes], FLOOR))
 
 
-def _calibration_error(curve: list[dict[str, float]]) -> tuple[float, float]:
+def calibration_error(curve: list[dict[str, float]]) -> tuple[float, float]:
     people, scores, observed, errors = np.array([list(each.values()) for each in curve]).T
     shares = people / people.sum()
     return float(shares @ np.abs(scores - observed)), float(np.sqrt(shares**2 @ errors**2))
+
+
+def tenths(sums: Floats) -> list[list[float]]:
+    """From rows of sums by rising score, of which the first counts people: those sums for each tenth of them."""
+    people = sums[0]
+    tenth = ((np.cumsum(people) - people / 2) / people.sum() * _CALIBRATION_BINS).astype(int)
+    return [each for each in np.transpose([np.bincount(tenth, row) for row in sums]).tolist() if each[0]]
+
+
+def gains(people: Floats, amounts: Floats) -> list[float]:
+    reached, found = (np.append(0, np.cumsum(each[::-1])) / each.sum() for each in (people, amounts))
+    return [float(share) for share in np.interp(np.linspace(0, 1, 21), reached, found)]

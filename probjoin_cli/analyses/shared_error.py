@@ -36,7 +36,9 @@ class SharedError:
     def variance(self, groups: int, source: int, uncertainty: Uncertainty) -> Floats:
         pairs, own = self._merge()
         squares = sum_by(pairs >> _UNIT_BITS, (own**2).reshape(-1, *self._shape).sum(axis=2), groups)
-        slopes, through_base = self._by_group[:groups].reshape(groups, 2, *self._shape).swapaxes(0, 1)
+        slopes, through_base = (
+            with_rows(self._by_group, groups).reshape(groups, 2, *self._shape).swapaxes(0, 1)
+        )
         return np.maximum(squares + uncertainty.base_correction(source, slopes, through_base), 0)
 
     def _merge(self) -> tuple[Ints, Floats]:
@@ -83,6 +85,11 @@ def sum_by(group: Ints, values: Floats, groups: int = 0) -> Floats:
     """(groups, everything else) from (rows, ...)."""
     columns = (values[(slice(None), *place)] for place in np.ndindex(values.shape[1:]))
     return np.stack([np.bincount(group, column, groups) for column in columns], axis=1)
+
+
+def with_rows(sums: Floats, groups: int) -> Floats:
+    """Exactly so many, where the last groups may have had nobody to add."""
+    return sums[:groups] if len(sums) >= groups else np.pad(sums, ((0, groups - len(sums)), (0, 0)))
 
 
 def added(sums: Floats, groups: Ints, more: Floats) -> Floats:

@@ -4,11 +4,12 @@ from typing import Annotated
 
 import typer
 
-from probjoin_cli.cli import check, estimators, evaluate, explain, fit, kde, pmf, score, total
+from probjoin_cli.cli import check, estimators, evaluate, explain, fit, kde, pmf, score, top, total
 from probjoin_cli.version import __version__
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.command()(score.score)
+app.command()(top.top)
 app.command()(check.check)
 app.command()(fit.fit)
 app.command()(explain.explain)

@@ -30,16 +30,21 @@ def check(
 
     source = inputs.source()
     with inputs.open_people() if inputs.people else nullcontext() as people:
-        job, report = checking.check(people, source, inputs.settings, write)
+        errors, report = checking.check(people, source, inputs.settings, write)
     if as_json:
         show_json(report)
     else:
-        _show(report)
+        for outcome, own in report.get("outcomes", {None: report}).items():
+            if outcome:
+                show(f"# ---- {outcome} ----\n")
+            _show(own)
+        for file in report["written"]:
+            show(f"added the new specs to {file}")
     if not inputs.quiet:
         warn(report["warnings"])
-    if job.errors:
+    if errors:
         # The status is that of the error at which `score` would have stopped.
-        raise job.errors[0].of(report["problems"])
+        raise errors[0].of(report["problems"])
 
 
 def _show(report: dict[str, Any]) -> None:
@@ -54,8 +59,6 @@ def _show(report: dict[str, Any]) -> None:
         show()
     for file in report["ignored"]:
         show(f"not read as a table: {file} ({report['set_aside'][file][0]})")
-    for file in report["written"]:
-        show(f"added the new specs to {file}")
     if report["base_rate"] is not None:
         show(base_rate_text(report))
 
@@ -72,14 +75,15 @@ def _show_spec(toml: str, reasons: dict[str, str]) -> None:
 
 def _show_cells(table: dict[str, Any]) -> None:
     cells = table["first_cells"]
-    rates = [cell["rate"] if isinstance(cell["rate"], dict) else {"rate": cell["rate"]} for cell in cells]
+    title = table["holds"].removesuffix("s")
+    rates = [cell["rate"] if isinstance(cell["rate"], dict) else {title: cell["rate"]} for cell in cells]
     sizes = [name for name in ("count", "sample_size") if cells[0][name] is not None]
     if all(cell["count"] and abs(cell["count"] - cell["sample_size"]) < 0.1 for cell in cells):
         sizes = ["count"]
     rows = [
         [
             *cell["key"].values(),
-            *(f"{rate:g}" for rate in each.values()),
+            *(f"{rate:.10g}" for rate in each.values()),
             *(f"{cell[name]:,.0f}" for name in sizes),
         ]
         for cell, each in zip(cells, rates, strict=True)
@@ -95,7 +99,7 @@ def _findings(table: dict[str, Any], people: int) -> list[str]:
     if missing:
         cells += f", and {missing:,} missing ({first_few(table['first_missing'], 3)})"
     scope = "covers everyone" if table["covers_everyone"] else "covers part of the population"
-    lines = [cells, f"{scope}; overall rate {overall_text(table)}"]
+    lines = [cells, f"{scope}; overall {table['holds'].removesuffix('s')} {overall_text(table)}"]
     if table["suppressed_cells"]:
         source = f", from {table['suppressed_rate_source']}" if table.get("suppressed_rate_source") else ""
         lines.append(

@@ -25,11 +25,11 @@ def evaluate(
     if html == "-":
         raise UsageError("--html takes the name of a file")
     inputs.protect(html, "--html")
-    with inputs.open_job() as job:
-        found = evaluate(job)[0]
+    with inputs.open_run(needs_one=True) as run:
+        found = evaluate(run)[0]
     report = worded(found, as_flag)
     if html:
-        page.write_page(report, Path(job.people.name).name, html)
+        page.write_page(report, Path(run.people.name).name, html)
     if as_json:
         show_json(report)
     else:

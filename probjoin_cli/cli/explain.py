@@ -11,7 +11,10 @@ from probjoin_cli.errors import UsageError
 @takes_inputs
 def explain(
     inputs: Inputs,
-    row: Annotated[int, typer.Option(metavar="N", help="The person's place in the list, from 1.")],
+    row: Annotated[int | None, options.option("N", "The person's place in the list, from 1.")] = None,
+    where: Annotated[
+        list[str] | None, options.option("COLUMN=VALUE", "Find the person by a column. May repeat.")
+    ] = None,
     shown: Annotated[
         str | None, typer.Option("--class", metavar="NAME", help="The class to show. Default: the likeliest.")
     ] = None,
@@ -19,22 +22,22 @@ def explain(
     plot: options.Plot = None,
 ) -> None:
     """Show how one person's score came about."""
-    from probjoin_cli.analyses.explain import explain_row
+    from probjoin_cli.analyses.explain import explain_person, score_in
     from probjoin_cli.analyses.explain_plot import plot_waterfall
     from probjoin_cli.plotting.figures import check_plot
-    from probjoin_cli.scoring.report import warnings_of
+    from probjoin_cli.scoring.findings import Findings
 
     check_plot(plot)
-    with inputs.open_job() as job:
-        report, tally = explain_row(job.fit(), row)
-    scores = report["probability"]
-    if shown is not None and shown not in (scores if isinstance(scores, dict) else ()):
-        classes = (
-            f"one of {', '.join(scores)}" if isinstance(scores, dict) else "for outcomes with several classes"
-        )
-        raise UsageError(f"--class is {classes}")
-    if isinstance(scores, dict):
-        shown = shown or max(scores, key=scores.__getitem__)
+    if not all("=" in each for each in where or ()):
+        raise UsageError("--where takes a column and its value, as in --where id=123")
+    with inputs.open_run(needs_one=True) as run:
+        findings = Findings(run.fit())
+        report = explain_person(findings, row, dict(each.split("=", 1) for each in where or ()))
+    scores, model = score_in(report), run.job.model
+    if shown is not None:
+        shown = model.classes[model.class_named(shown)]
+    elif isinstance(scores, dict):
+        shown = max(scores, key=scores.__getitem__)
     if plot:
         plot_waterfall(report, shown, plot)
     if as_json:
@@ -42,11 +45,11 @@ def explain(
     else:
         _show(report, shown)
     if not inputs.quiet:
-        warn(warnings_of(job, tally))
+        warn(findings.warnings())
 
 
 def _show(report: dict[str, Any], shown: str | None) -> None:
-    from probjoin_cli.analyses.explain import of_class, waterfall
+    from probjoin_cli.analyses.explain import of_class, score_in, waterfall
     from probjoin_cli.cli.charts import show_bars
 
     def number(value: Any, form: str = ".6f") -> str:
@@ -67,7 +70,7 @@ def _show(report: dict[str, Any], shown: str | None) -> None:
         contribution = number(table["contribution"], "+.6f")
         rows.append([table["name"], table["column"] or "", cell, share, *figures, weight, contribution])
     rows += [line(label, number(value, "+.6f")) for label, value in report["adjustments"].items()]
-    rows.append(line("score", number(report["probability"])))
+    rows.append(line("score", number(score_in(report))))
 
     subject = f", class {shown}" if shown else ""
     show(f"Row {report['row']:,} of {report['people']:,}, estimator {report['estimator']}{subject}")

@@ -10,7 +10,7 @@ from probjoin_cli.options import OPTIONS
 
 def flag_of(name: str) -> str:
     singular = OPTIONS[name].singular if name in OPTIONS else None
-    return "-o" if name == "output" else "--" + (singular or name).replace("_", "-")
+    return {"output": "-o", "n": "-n"}.get(name) or "--" + (singular or name).rstrip("_").replace("_", "-")
 
 
 def as_flag(option: Option) -> str:

@@ -2,7 +2,7 @@
 
 import inspect
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,8 +20,7 @@ from probjoin_cli.options import OPTIONS, Settings
 
 if TYPE_CHECKING:
     from probjoin_cli.io.people import People
-    from probjoin_cli.scoring.job import Job
-    from probjoin_cli.scoring.model import Model
+    from probjoin_cli.scoring.run import Run, Source
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class Inputs:
     reader: TableReader
     quiet: bool
 
-    def source(self) -> "Sequence[str] | Model":
+    def source(self) -> "Source":
         if self.model is None:
             if not self.stats:
                 raise UsageError("name the tables with --stats, or a saved model with --model")
@@ -54,13 +53,13 @@ class Inputs:
             yield people
 
     @contextmanager
-    def open_job(self, with_progress: bool = True) -> Iterator["Job"]:
-        """The job is set up, and not yet fitted."""
-        from probjoin_cli.scoring.job import Job
+    def open_run(self, with_progress: bool = True, needs_one: bool = False) -> Iterator["Run"]:
+        """The run is set up, and not yet fitted."""
+        from probjoin_cli.scoring.run import Run
 
         source = self.source()
         with self.open_people(with_progress) as people:
-            yield Job(people, source, self.settings)
+            yield Run(people, source, self.settings, needs_one)
 
     def protect(self, path: str | None, flag: str, *, people_too: bool = True) -> None:
         from probjoin_cli.stats.folder import files_read, would_be_read
@@ -69,7 +68,15 @@ class Inputs:
             return
         # A file of people may be replaced by itself with scores, but a folder of them has no such place.
         people = self.people if people_too or Path(self.people).is_dir() else None
-        refuse_overwriting(path, flag, [*files_read(self.stats or []), self.model, people])
+        refuse_overwriting(
+            path,
+            flag,
+            [
+                *files_read([*(self.stats or []), *filter(None, [self.settings.calibrate])]),
+                self.model,
+                people,
+            ],
+        )
         if would_be_read(Path(str(path)), self.stats or []):
             raise UsageError(
                 f"{flag} {path} is in the stats folder, where the next run would take it for a table",
@@ -109,7 +116,7 @@ def _flag(name: str) -> inspect.Parameter:
     declared = OPTIONS[name]
     flags = [flag_of(name), *([f"-{declared.letter}"] if declared.letter else [])]
     completion = _estimator_names if name == "estimator" else None
-    kind = list[str] if declared.singular else str
+    kind = list[str] if declared.singular or declared.repeats else str
     return parameter(
         name, Annotated[kind | None, option(declared.blank, declared.help, *flags, autocompletion=completion)]
     )

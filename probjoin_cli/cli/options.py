@@ -37,6 +37,10 @@ _OUTPUT = (
     "Write here instead of to stdout, replacing FILE only on success. May end in .gz, .xlsx or .parquet."
 )
 Output = Annotated[str, option("FILE", _OUTPUT, "--output", "-o")]
+Explain = Annotated[bool, typer.Option("--explain", help="Also append each table's rate and contribution.")]
+Interval = Annotated[
+    float | None, typer.Option(metavar="LEVEL", help="Also append bounds at this level, such as 0.9.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Plot = Annotated[str | None, typer.Option(metavar="FILE", help="Draw the result as a .png or .svg file.")]
 Prefix = Annotated[str, option("TEXT", "Start the new columns' names with this.")]

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Any, TextIO
 
 from probjoin_cli.cli.flags import as_flag
-from probjoin_cli.errors import Problem
+from probjoin_cli.errors import Problem, rounded
 from probjoin_cli.io.terminal import printable
 
 _NUMERIC = re.compile(r"[-+<>±]?[\d.,]+(e[-+]?\d+)?%?( ± [\d.]+%?)?|-?")
@@ -33,7 +33,7 @@ def rates_text(rates: float | dict[str, float]) -> str:
     return (
         ", ".join(f"{name} {rate:.4g}" for name, rate in rates.items())
         if isinstance(rates, dict)
-        else f"{rates:.4g}"
+        else rounded(rates, 4)
     )
 
 

@@ -3,8 +3,8 @@ from typing import Annotated
 import typer
 
 from probjoin_cli.cli import options
+from probjoin_cli.cli.conclusion import Conclusion, Report, Verbose
 from probjoin_cli.cli.inputs import Inputs, takes_inputs
-from probjoin_cli.cli.outcome import Outcome, Report, Verbose
 from probjoin_cli.cli.render import show_json
 
 
@@ -30,13 +30,21 @@ def total(
     if as_json and output != "-":
         raise UsageError("--json prints to stdout and -o writes CSV; give one of them")
     inputs.protect(output, "-o")
-    outcome = Outcome(inputs, report, verbose, output)
-    with inputs.open_job() as job:
-        totals = Totals(job.fit(), by or (), level, outcome.tally(job))
-        outcome.settle(job, totals.tally)
+    conclusion = Conclusion(inputs, report, verbose, output)
+    with inputs.open_run() as run:
+        findings = conclusion.findings(run.fit())
+        totals = Totals(findings, by or (), level)
+        conclusion.settle(findings)
     if as_json:
         rows = [dict(zip(totals.header, row, strict=True)) for row in totals.rows]
-        show_json({"level": level, "outside": totals.tally.counts.misses.outside, "totals": rows})
+        outside = {job.outcome: tally.counts.misses.outside for job, tally in findings.tallies.items()}
+        show_json(
+            {
+                "level": level,
+                "outside": outside if len(outside) > 1 else sum(outside.values()),
+                "totals": rows,
+            }
+        )
     else:
         write_rows(output, totals.header, totals.rows)
-    outcome.tell()
+    conclusion.tell()

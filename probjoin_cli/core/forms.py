@@ -111,6 +111,13 @@ def _typed_relabelling(texts: Iterable[str]) -> dict[str, dict[str, str]]:
 
 TEXT = Form("text", lambda value: isinstance(value, str))
 NAMES = list_of(TEXT, 'a list such as ["a", "b", "c"]')
+ONE_OR_MORE = Form(
+    "a name, or a list of them",
+    (TEXT | NAMES).test,
+    list,
+    lambda value: [value] if isinstance(value, str) else list(value),
+)
+SOURCE = Form("a file or a frame", lambda value: not isinstance(value, bool | int | float | list | dict))
 LABEL = TEXT | number()
 PATTERNS = pairs(Form("a regular expression", _is_pattern), "key")
 RELABELLING = Form(

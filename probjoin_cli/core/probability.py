@@ -66,7 +66,7 @@ def shift_to_mean(rates: Floats, shares: Floats, target: Floats) -> Floats:
     for _ in range(200):
         moved = shifted(rates, shift)
         mean = shares @ moved
-        if (error := np.abs(mean / target - 1).max()) < 1e-10:
+        if (error := np.abs(mean / target - 1).max()) < 1e-12:
             break
         # Newton's step is quick but can overshoot; the step of iterative scaling never does.
         newton = shift + np.clip(

@@ -7,8 +7,11 @@ from typing import Any
 import numpy as np
 
 from probjoin_cli.core.arrays import Bools, Floats, Ints
+from probjoin_cli.core.quantity import Quantity
 
 YES_NO = ("true", "false")
+MEAN = ("the mean", "its complement")
+"""The classes of a numeric outcome."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,8 +64,30 @@ class Table:
     """(cells,): those whose rate was withheld for having few events, and that hold one pooled rate instead."""
     covers: str | None = None
     """`everyone` or `part`, where the user said which."""
+    quantity: Quantity | None = None
+    """For a numeric outcome, how its rates and sizes stand for means and their precision."""
     file: str = ""
     sha256: str = ""
+
+    @property
+    def shown_classes(self) -> tuple[str, ...]:
+        """The classes that get a column: of yes and no, only yes."""
+        return self.classes[:1] if self.classes in (YES_NO, MEAN) else self.classes
+
+    @property
+    def trials(self) -> float:
+        """How much of `sizes` one respondent is."""
+        return self.quantity.trials if self.quantity else 1.0
+
+    @property
+    def reach(self) -> float:
+        """What a distance in log-odds that suits yes and no is multiplied by, to suit this outcome."""
+        return self.quantity.reach if self.quantity else 1.0
+
+    def in_own_units(self, rates: Any, is_change: bool = False) -> Any:
+        if self.quantity is None:
+            return rates
+        return self.quantity.unit * rates if is_change else self.quantity.means_of(rates)
 
     def margin(self, keys: frozenset[str]) -> "Table | None":
         """The Total rows that keep exactly these keys."""
@@ -113,13 +138,15 @@ class Table:
             sizes=None if self.sizes is None else 1 / np.bincount(groups, shares**2 / self.sizes),
         )
 
-    def by_class(self, values: Floats) -> float | dict[str, float]:
-        """For reports: one number for yes/no, else one for each class."""
+    def by_class(self, rates: Floats, is_change: bool = False) -> float | dict[str, float]:
+        """For reports: one number for yes/no or a mean, else one for each class."""
+        return self.named(self.in_own_units(rates, is_change))
+
+    def named(self, values: Floats) -> float | dict[str, float]:
         numbers = [
-            round(value, 6) if abs(value) > 1e-4 or abs(value) < 1e-12 else float(f"{value:.3g}")
-            for value in values.tolist()
+            float(f"{each:.3g}") if 1e-10 < abs(each) < 1e-4 else round(each, 6) for each in values.tolist()
         ]
-        return numbers[0] if self.classes == YES_NO else dict(zip(self.classes, numbers, strict=True))
+        return numbers[0] if len(self.shown_classes) == 1 else dict(zip(self.classes, numbers, strict=True))
 
     def labels_of(self, cell: int) -> list[str]:
         return [labels[label] for labels, label in zip(self.labels, self.cells[cell], strict=True)]

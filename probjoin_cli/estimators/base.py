@@ -49,6 +49,8 @@ class Estimator:
     """Whether the base rate enters the scores of people who are matched."""
     textbook: ClassVar[bool] = False
     """Whether overall rates are taken only as the tables state them, and rates without counts as printed."""
+    takes_means: ClassVar[bool] = False
+    """Whether it has a meaning for a numeric outcome, which it sees as the rate of a rare event."""
 
     def __init__(self, parameters: Mapping[str, Any], given: Floats) -> None:
         self.parameters = parameters

@@ -8,3 +8,4 @@ class Bayes(LogLinear):
     """
 
     textbook = True
+    takes_means = True

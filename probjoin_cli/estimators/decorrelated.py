@@ -20,6 +20,7 @@ class Decorrelated(LogLinear):
     """
 
     profiles = 1 << 16
+    takes_means = True
 
     def __init__(self, parameters: Mapping[str, Any], given: Floats) -> None:
         super().__init__(parameters, given)

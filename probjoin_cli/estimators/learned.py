@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -27,10 +28,14 @@ class Learned(Decorrelated):
     @classmethod
     def fit(cls, training: Training) -> Fitted:
         known = training.summary.known
-        classes = training.lookup.tables[0].classes
+        classes, quantity = training.lookup.tables[0].classes, training.lookup.tables[0].quantity
         seen = np.unique(known.cells[-1])
         if len(seen) < 2:
-            found = f"all {known.people:,} are {classes[seen[0]]}" if len(seen) else "there are none"
+            found = (
+                f"all {known.people:,} are {'alike' if quantity else classes[seen[0]]}"
+                if len(seen)
+                else "there are none"
+            )
             raise DataError(
                 f"learned needs known outcomes of more than one kind, but {found}",
                 ("Name their column with ", Option("known"), ", or use the default estimator"),
@@ -39,7 +44,15 @@ class Learned(Decorrelated):
         default = Decorrelated(start, training.given)
         evidence = training.lookup(known.cells[:-1])
         shares = known.weights / known.people
-        answers = np.eye(len(classes))[known.cells[-1]].T * shares
+        trials = 1.0
+        if quantity:
+            amounts = quantity.values_of(known.cells[-1])
+            answers = quantity.rates_of(amounts).T * shares
+            trials = replace(
+                quantity, deviation=float(shares @ (amounts - shares @ amounts) ** 2) ** 0.5
+            ).trials
+        else:
+            answers = np.eye(len(classes))[known.cells[-1]].T * shares
 
         # Centred, so that a change of weight does not also move the intercept.
         values = evidence.values.transpose(1, 2, 0)
@@ -51,7 +64,7 @@ class Learned(Decorrelated):
         free = np.isnan(training.given)
         lightest = np.where(evidence.matched, default.multipliers(evidence), np.inf).min(axis=0)
         low = np.where(free & np.isfinite(lightest), -lightest, 0.0)
-        correction = _posterior_mean(problem, known.people, low, np.where(free, np.inf, 0.0))
+        correction = _posterior_mean(problem, known.people, trials, low, np.where(free, np.inf, 0.0))
         weights, intercept = np.split(correction, [len(features)])
         parameters = {
             "corrections": weights.tolist(),
@@ -66,7 +79,7 @@ class Learned(Decorrelated):
         return np.log(softmax(super().intercept(evidence) + self.parameters["level"]))
 
 
-def _posterior_mean(problem: Logistic, people: int, low: Floats, high: Floats) -> Floats:
+def _posterior_mean(problem: Logistic, people: int, trials: float, low: Floats, high: Floats) -> Floats:
     start = np.zeros(len(problem.observed))
     is_intercept = np.arange(len(start)) >= len(low)
     unbounded = np.full(is_intercept.sum(), np.inf)
@@ -79,5 +92,5 @@ def _posterior_mean(problem: Logistic, people: int, low: Floats, high: Floats) -
         # Laplace's approximation of the probability of the answers under this prior.
         volume = np.linalg.slogdet(problem.slopes(scores)[1] + np.diag(pull))[1] - np.log(pull).sum()
         solutions.append(solution)
-        support.append(np.log(intercept_odds * weight_odds) - people * cost - volume / 2)
+        support.append(np.log(intercept_odds * weight_odds) - people * trials * cost - volume / 2)
     return softmax(np.array(support)) @ np.array(solutions)

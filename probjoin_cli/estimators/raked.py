@@ -33,6 +33,7 @@ class Raked(Decorrelated):
 
     profiles = 1 << 19
     counts_cells = True
+    takes_means = False
 
     def __init__(self, parameters: Mapping[str, Any], given: Floats) -> None:
         super().__init__(parameters, given)

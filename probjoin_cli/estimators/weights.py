@@ -24,7 +24,8 @@ from probjoin_cli.evidence.summary import SHORT_LIST
 HEAVIEST = 1.5
 # How much of a table is taken to repeat each stronger one, before the list shows it: among 2 tables, and 8 or more.
 _USUAL_OVERLAP = (2, 8), (0.1, 0.22)
-_HIDDEN_OVERLAP = 0.35
+# A probability levels off where evidence piles up. A mean does not, so the same overlap costs it more.
+_HIDDEN_OVERLAP, _HIDDEN_AMONG_MEANS = 0.35, 1.0
 _PROFILES_FOR_RARE_SETS = 1 << 14
 
 Source = Mapping[str, Any]
@@ -95,7 +96,8 @@ class WeightFitter:
         # A handful of people show next to nothing.
         doubt = SHORT_LIST / people * (1 + (SHORT_LIST / 2 / people) ** 2)
         # Evidence that the whole list shares, or all of a table's people, is hidden by centring.
-        hidden = _HIDDEN_OVERLAP * self._in_common(leans) + (1 + doubt) * self._in_common(offsets)
+        share = _HIDDEN_AMONG_MEANS if self._lookup.tables[0].quantity else _HIDDEN_OVERLAP
+        hidden = share * self._in_common(leans) + (1 + doubt) * self._in_common(offsets)
         return doubt * usual + hidden
 
     def _in_list(self, evidence: Evidence, shares: Floats, table: int) -> tuple[Floats, float, Floats]:

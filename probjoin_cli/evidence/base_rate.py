@@ -46,7 +46,7 @@ class BaseRate:
     selected: float | None = None
     """The probability that the list is no random sample of the population. None if it was not read, or is short."""
 
-    def references(self) -> list[Floats | None]:
+    def references(self, reach: float) -> list[Floats | None]:
         """What each table's evidence is measured against, unless that is the base rate.
 
         For a table of everyone it is its own overall rate. The more a table leaves out, the more its distance
@@ -60,7 +60,7 @@ class BaseRate:
         if not follows_base:
             # A given rate shifts a table that is like the others, but a town that is plainly apart keeps its rate.
             median = weighted_median(own, normalise(votes))
-            apart = parts**3 * (own - median) ** 2 / ((own - median) ** 2 + _PLAINLY_APART**2)
+            apart = parts**3 * (own - median) ** 2 / ((own - median) ** 2 + (reach * _PLAINLY_APART) ** 2)
             others = base + (1 - apart) * min(votes.sum(), 1) * (median - base)
         references: list[Floats | None] = list(from_log_odds(own + parts * (others - own)))
         for index, each in enumerate(self.overall):
@@ -124,7 +124,7 @@ def estimated_base_rate(steadied: Sequence[Steadied], people: Profiles, given: F
     is_stated = np.array([each.is_stated for each in stated])
     voices = np.array(Overlap(tables).voices)
     clues = gather_clues(steadied, people)
-    found = posterior(clues)
+    found = posterior(clues, None, tables[0].reach)
     means, covariances = found.means, found.covariances
     typical = (1 - found.selected) * people.people / (people.people + _LONG_LIST)
 
@@ -133,7 +133,7 @@ def estimated_base_rate(steadied: Sequence[Steadied], people: Profiles, given: F
     if given is not None and len(set(voices)) == 1:
         means, covariances = np.tile(log_odds(given)[:, None], len(tables)), 0 * covariances
     elif given is not None and fixed < 1:
-        helped = posterior(clues, log_odds(given))
+        helped = posterior(clues, log_odds(given), tables[0].reach)
         means = fixed * means + (1 - fixed) * helped.means
         covariances = fixed * covariances + (1 - fixed) * helped.covariances
 

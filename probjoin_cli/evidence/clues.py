@@ -82,7 +82,7 @@ def _clues_of(steadied: Steadied, people: Profiles, index: int) -> _TableClues:
     listed = visits / matched if matched else shares
     over_cells, over_list = log_odds(shares @ rates), log_odds(listed @ rates)
     odds = log_odds(rates)
-    among_cells, among_listed = _variance(odds, shares), _variance(odds, listed)
+    among_cells, among_listed = (_variance(odds, each, table.reach) for each in (shares, listed))
 
     stated = stated_rate(table, steadied.floor)
     table_mean = over_cells if stated is None else log_odds(stated)
@@ -109,8 +109,8 @@ def _clues_of(steadied: Steadied, people: Profiles, index: int) -> _TableClues:
     )
 
 
-def _variance(values: Floats, shares: Floats) -> Floats:
-    return shares @ (values - shares @ values) ** 2 + _LEAST_VARIANCE
+def _variance(values: Floats, shares: Floats, reach: float) -> Floats:
+    return shares @ (values - shares @ values) ** 2 + _LEAST_VARIANCE * reach**2
 
 
 def _signs_of_choice(table: Table, visits: Floats) -> Floats:

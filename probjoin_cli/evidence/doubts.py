@@ -6,8 +6,8 @@ import numpy as np
 
 from probjoin_cli.core.arrays import Floats
 from probjoin_cli.core.probability import FLOOR, log_odds
-from probjoin_cli.core.tables import YES_NO, Table
-from probjoin_cli.errors import Assumption, DataError, Option
+from probjoin_cli.core.tables import Table
+from probjoin_cli.errors import Assumption, DataError, Option, rounded
 from probjoin_cli.evidence.base_rate import BaseRate, FoundRate
 from probjoin_cli.evidence.coverage import is_whole
 
@@ -31,10 +31,13 @@ def refuse_impossible(base: BaseRate, tables: Sequence[Table]) -> None:
     low, high = rates.min(axis=0), rates.max(axis=0)
     outside = np.maximum(low - base.rates, base.rates - high).round(9)
     if base.source == "given" and unstated and outside.max() > 2 * FLOOR:
-        worst = int(outside.argmax())
+        worst = int(outside.round(7).argmax())
+        given, lowest, highest = tables[0].in_own_units(
+            np.array([base.rates[worst], low[worst], high[worst]])
+        )
         raise DataError(
-            f"the base rate {base.rates[worst]:g}{_for_class(tables, worst)} lies outside the rates of every "
-            f"table ({low[worst]:g} to {high[worst]:g}), though {unstated[0]} covers everyone",
+            f"the base rate {given:g}{_for_class(tables, worst)} lies outside the rates of every "
+            f"table ({lowest:g} to {highest:g}), though {unstated[0]} covers everyone",
             (
                 _BASE_RATE,
                 " is the rate of the population that the tables describe",
@@ -48,7 +51,7 @@ def refuse_assumed(base: BaseRate, tables: Sequence[Table], estimator: str) -> N
     """The textbook formula divides by the base rate once for each further table, so a guess will not do."""
     if base.source == "assumed" and len(tables) > 1:
         classes = tables[0].classes
-        blank = Option("base_rate", ... if classes == YES_NO else dict.fromkeys(classes, ...))
+        blank = Option("base_rate", ... if len(tables[0].shown_classes) == 1 else dict.fromkeys(classes, ...))
         raise DataError(
             f"{estimator} needs the rate of the population that the tables describe, and no table that covers "
             "everyone has counts or a Total row",
@@ -68,9 +71,11 @@ def disagreement(base: BaseRate, tables: Sequence[Table]) -> list[Assumption]:
     rates = np.array(list(own.values()))
     gaps = np.ptp(log_odds(rates), axis=0) * _common_classes(rates.max(axis=0))
     worst = int(np.argmax(gaps.round(9)))
-    if gaps[worst] < _FAR_APART:
+    if gaps[worst] < _FAR_APART * tables[0].reach:
         return []
-    figures = ", ".join(f"{name} {each[worst]:.3g}" for name, each in own.items())
+    figures = ", ".join(
+        f"{name} {rounded(tables[0].in_own_units(each[worst]), 3)}" for name, each in own.items()
+    )
     finding = (
         f"the tables' overall rates{_for_class(tables, worst)} disagree ({figures}), which usually means "
         "different denominators"
@@ -102,13 +107,15 @@ def base_rate_error(estimate: FoundRate, weights: Floats) -> Floats:
 def real_doubt(base: BaseRate, tables: Sequence[Table], error: Floats) -> list[Assumption]:
     worst = int(np.argmax((error * _common_classes(base.rates)).round(9)))
     unstated = [t.name for t, overall in zip(tables, base.overall, strict=True) if not overall.is_stated]
-    if error[worst] < _REAL_DOUBT or not unstated or base.source == "given":
+    if error[worst] < _REAL_DOUBT * tables[0].reach or not unstated or base.source == "given":
         return []
     rate = base.rates[worst]
     low, high = 1 / (1 + np.exp(-log_odds(rate) + np.array([2, -2]) * error[worst]))
+    digits = 3 if tables[0].quantity else 2
+    usual, low, high = (rounded(tables[0].in_own_units(each), digits) for each in (rate, low, high))
     finding = (
-        f"the level of the scores is in doubt: a score of {rate:.2g}{_for_class(tables, worst)} could be "
-        f"anywhere from {low:.2g} to {high:.2g}, because this list does not show the overall rate of "
+        f"the level of the scores is in doubt: a score of {usual}{_for_class(tables, worst)} could be "
+        f"anywhere from {low} to {high}, because this list does not show the overall rate of "
     )
     return [
         Assumption(

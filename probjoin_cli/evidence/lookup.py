@@ -37,9 +37,9 @@ class Lookup:
             if prepared[index].strength and coarser_places(table, self.tables)
         }
 
-    def __call__(self, cells: Ints) -> "Evidence":
+    def __call__(self, cells: Ints, groups: Ints | None = None) -> "Evidence":
         """`cells` is (tables, rows), as the join gives it."""
-        return Evidence(self, cells)
+        return Evidence(self, cells, groups)
 
 
 class Evidence:
@@ -48,8 +48,10 @@ class Evidence:
     Where a table has no rate for a person, its rates are the base rate and its evidence is zero.
     """
 
-    def __init__(self, lookup: Lookup, cells: Ints) -> None:
+    def __init__(self, lookup: Lookup, cells: Ints, groups: Ints | None = None) -> None:
         self.lookup = lookup
+        self.groups = groups
+        """(rows,): each person's cell among the known results that the model is calibrated to, or -1."""
         self.cells = cells.T
         """(rows, tables): each person's cell, or -1."""
         self.base = lookup.base

@@ -3,7 +3,7 @@
 Everything here is in log-odds, one class against the rest.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -57,8 +57,14 @@ class OverallRates:
     """The probability that the list is not a random sample of the tables' population."""
 
 
-def posterior(clues: Clues, given: Floats | None = None) -> OverallRates:
-    """Averaged over how far sources differ, how uneven cells are and how selected the list is."""
+def posterior(clues: Clues, given: Floats | None = None, reach: float = 1) -> OverallRates:
+    """Averaged over how far sources differ, how uneven cells are and how selected the list is.
+
+    The constants here are in units of `reach`.
+    """
+    distances = {name: getattr(clues, name) / reach for name in ("table_means", "list_means", "spreads")}
+    variances = {name: getattr(clues, name) / reach**2 for name in ("unevenness", "bunching")}
+    clues, given = replace(clues, **distances, **variances), None if given is None else given / reach
     cases = np.array(list(product(_SOURCES_DIFFER, _CELLS_UNEVEN, _SELECTION)))
     values, priors = cases[:, :, 0], cases[:, :, 1].prod(axis=1)
     selection = values[:, 2] / values[:, 2].max()
@@ -70,7 +76,7 @@ def posterior(clues: Clues, given: Floats | None = None) -> OverallRates:
     mean = np.tensordot(chances, means, 1)
     covariance = np.tensordot(chances, covariances + _outer(means - mean), 1)
     selected = np.where(selection > selection.min(), 1, on_one_key.mean(axis=1))
-    return OverallRates(mean, covariance, float(chances @ selected))
+    return OverallRates(mean * reach, covariance * reach**2, float(chances @ selected))
 
 
 def _solve(clues: Clues, k: int, cases: Floats, given: float | None) -> tuple[Floats, ...]:

@@ -45,7 +45,7 @@ def prepare(
 ) -> tuple[Prepared, ...]:
     """`typical` says how far the list may stand in for the counts that a table lacks."""
     tables = [each.table for each in steadied]
-    own = base.references()
+    own = base.references(tables[0].reach)
     populations = [_population(table, people, index, typical) for index, table in enumerate(tables)]
     shrinker = _Shrinker(steadied, [base.rates if rates is None else rates for rates in own], populations)
     overlap = Overlap(tables)
@@ -101,7 +101,7 @@ class _Shrinker:
             priors = self._priors(table)
             seen = slice(None) if table.suppressed is None else ~table.suppressed
             strength = self._within_places(
-                table, prior_strength(table.rates[seen], table.sizes[seen], priors[seen])
+                table, prior_strength(table.rates[seen], table.sizes[seen], priors[seen], table.trials)
             )
             self._done[table] = off_zero(blend(table.rates, table.sizes, priors, strength), floor), strength
         return self._done[table]
@@ -118,7 +118,9 @@ class _Shrinker:
             return priors
         shares = normalise(people_in_cells(table))
         expected, sample = shares @ priors, 1 / (shares**2 @ (1 / table.sizes))
-        found = blend((shares @ table.rates)[None, :], np.array([sample]), expected, _PEOPLE_OF_A_GUESS)[0]
+        found = blend(
+            (shares @ table.rates)[None, :], np.array([sample]), expected, _PEOPLE_OF_A_GUESS * table.trials
+        )[0]
         return off_zero(shifted(priors, part * np.log(found / expected)))
 
     def _coarser_evidence(self, table: Table) -> Floats:

@@ -8,14 +8,14 @@ from probjoin_cli.core.arrays import Floats, Ints
 
 # Before seeing a table, its prior is worth about 50 people, give or take a factor of e^1.5.
 # This decides only where there are too few cells to tell.
-_TYPICAL_STRENGTH, _LOG_SPREAD = 50.0, 1.5
+TYPICAL_STRENGTH, LOG_SPREAD = 50.0, 1.5
 _MOST_CELLS = 4096
 
 
-def prior_strength(rates: Floats, sizes: Floats, priors: Floats) -> float:
+def prior_strength(rates: Floats, sizes: Floats, priors: Floats, trials: float = 1) -> float:
     """The likeliest m, if each cell's true rates are Dirichlet(m * prior): with two classes, beta-binomial.
 
-    `rates` and `priors` are (cells, classes); `sizes` is (cells,).
+    `rates` and `priors` are (cells, classes); `sizes` is (cells,), and counts `trials` for each person.
     """
     some = some_cells(len(sizes))
     rates, sizes, priors = rates[some], sizes[some], priors[some]
@@ -23,16 +23,18 @@ def prior_strength(rates: Floats, sizes: Floats, priors: Floats) -> float:
 
     @cache
     def cost(log_strength: float) -> float:
-        strength = np.exp([log_strength])
+        strength = trials * np.exp([log_strength])
         likelihood = _log_rising(strength * priors, seen).sum() - _log_rising(strength, sizes).sum()
-        return float(0.5 * ((log_strength - np.log(_TYPICAL_STRENGTH)) / _LOG_SPREAD) ** 2 - likelihood)
+        return float(0.5 * ((log_strength - np.log(TYPICAL_STRENGTH)) / LOG_SPREAD) ** 2 - likelihood)
 
     best = min(np.arange(-2.0, 13.0, 2.0).tolist(), key=cost)
     for step in (1.0, 0.5, 0.25):
         best = min((best - step, best, best + step), key=cost)
     below, middle, above = cost(best - step), cost(best), cost(best + step)
     curve = below - 2 * middle + above
-    return float(np.exp(best + step * np.clip((below - above) / (2 * curve) if curve > 0 else 0, -1, 1)))
+    return trials * float(
+        np.exp(best + step * np.clip((below - above) / (2 * curve) if curve > 0 else 0, -1, 1))
+    )
 
 
 def typical_strength(rates: Floats, sizes: Floats, means: Floats) -> float:
@@ -53,12 +55,12 @@ def chance_of_none(sizes: Floats, means: Floats, strengths: Floats) -> Floats:
     return np.exp(_log_rising(start, sizes) - _log_rising(end, sizes))
 
 
-def some_cells(cells: int) -> Ints:
+def some_cells(cells: int, most: int = _MOST_CELLS) -> Ints:
     """All of a small table's cells, or enough of a large one's."""
-    if cells <= _MOST_CELLS:
+    if cells <= most:
         return np.arange(cells)
     # Multiples of the golden ratio spread evenly, and keep step with no period in the keys.
-    return (np.arange(_MOST_CELLS) * (5**0.5 - 1) / 2 % 1 * cells).astype(int)
+    return (np.arange(most) * (5**0.5 - 1) / 2 % 1 * cells).astype(int)
 
 
 def _log_rising(start: Floats, steps: Floats) -> Floats:

@@ -32,14 +32,15 @@ class Steadied:
         if table.sizes is None or table.regions is not None:
             return off_zero(table.rates, self.floor)
         mean = off_zero(normalise(people_in_cells(table)) @ table.rates)
-        strength = min(typical_strength(table.rates, table.sizes, mean), 10 / mean.min())
+        most = 20 * table.trials if table.quantity else 10 / mean.min()
+        strength = min(typical_strength(table.rates, table.sizes, mean), most)
         return off_zero(blend(table.rates, table.sizes, mean, strength), self.floor)
 
 
 def steadied(table: Table) -> Steadied:
     floor = float(np.clip(table.rounding, FLOOR, _HIGHEST_FLOOR))
     steady = table if table.sizes is not None else smoothed_over_age(table)
-    if (revealed := revealed_sizes(table)) is not None:
+    if table.quantity is None and (revealed := revealed_sizes(table)) is not None:
         sizes, trust = revealed
         stated = _EXACT if table.sizes is None else table.sizes
         steady = replace(steady, sizes=1 / (trust / sizes + (1 - trust) / stated))

@@ -3,6 +3,7 @@
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from hashlib import blake2b
 from itertools import count
 from weakref import WeakKeyDictionary
 
@@ -23,7 +24,7 @@ _SHORT_FILL = np.array([0xFFFF, 0xFF00, 0], np.uint16)
 _FILL = np.array([(1 << 64) - (1 << 8 * length) for length in range(9)], np.uint64)
 
 
-def _fingerprints(data: Bytes, starts: Ints, lengths: Ints) -> Words:
+def fingerprints(data: Bytes, starts: Ints, lengths: Ints) -> Words:
     """64 bits for each span of UTF-8: up to eight bytes are themselves, and more are hashed.
 
     `data` must go on for eight bytes after the last span.
@@ -34,7 +35,9 @@ def _fingerprints(data: Bytes, starts: Ints, lengths: Ints) -> Words:
     rows = np.flatnonzero(lengths > 8)
     if len(rows) and lengths.max() > _LONG:
         for row in np.flatnonzero(lengths > _LONG).tolist():
-            prints[row] = hash(data[starts[row] : starts[row] + lengths[row]].tobytes()) % (1 << 64)
+            prints[row] = int.from_bytes(
+                blake2b(data[starts[row] : starts[row] + lengths[row]].tobytes(), digest_size=8).digest()
+            )
         lengths = np.where(lengths > _LONG, 0, lengths)
         rows = np.flatnonzero(lengths > 8)
     while len(rows):
@@ -81,14 +84,14 @@ class Interner:
             return [_unquoted(text) if '"' in text else text for text in texts] if quoted else texts
 
         if longest > 2:
-            return self.of_prints(_fingerprints(data, starts, lengths), texts_of)
+            return self.of_prints(fingerprints(data, starts, lengths), texts_of)
         # Sexes, ages and states fit in two bytes, which can index a table with no hashing.
         pairs = data.take(starts) | data[1:].take(starts).astype(np.uint16) << 8 | _SHORT_FILL.take(lengths)
         vocabulary, by_pair = self._pairs
         codes = by_pair.take(pairs)
         if codes.min(initial=0) >= 0:
             return Column(codes, vocabulary)
-        column = self.of_prints(_fingerprints(data, starts, lengths), texts_of)
+        column = self.of_prints(fingerprints(data, starts, lengths), texts_of)
         by_pair = by_pair.copy() if column.vocabulary is vocabulary else np.full(1 << 16, -1)
         by_pair[pairs] = column.codes
         self._pairs = column.vocabulary, by_pair

@@ -99,7 +99,13 @@ class HeldColumns:
 
 
 def _decimal_of(people: People, columns: Sequence[Column]) -> str:
-    texts = [column.text(row) for column in columns for row in range(min(len(column.codes), 1000))]
+    return decimal_in(
+        people, [column.text(row) for column in columns for row in range(min(len(column.codes), 1000))]
+    )
+
+
+def decimal_in(people: People, texts: Sequence[str]) -> str:
+    """Where these numbers do not show their decimal mark, it is a comma between semicolons."""
     return decimal_mark(texts) or (
         "," if isinstance(people, CsvPeople) and people.dialect.delimiter == ";" else "."
     )

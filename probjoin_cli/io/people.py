@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
-from probjoin_cli.core.arrays import Bools, Bytes, Floats, Ints
+from numpy.typing import NDArray
+
+from probjoin_cli.core.arrays import Bools, Bytes, Floats, Ints, Words
 from probjoin_cli.io.column import Column
 
 TOP_ROWS = 200
@@ -20,6 +22,9 @@ Progress = Callable[[float | None], None]
 class Batch(Protocol):
     """Consecutive people."""
 
+    memo: dict[Any, Any]
+    """What one outcome worked out about them, for the next."""
+
     def __len__(self) -> int: ...
 
     def column(self, index: Wanted, shorten: Shorten | None = None) -> Column:
@@ -27,6 +32,12 @@ class Batch(Protocol):
 
         Several places give one column, whose texts are theirs with `JOINT` between them.
         """
+
+    def fingerprints(self, rows: Ints) -> Words:
+        """A hash of each of these rows, which must have been read whole. It is that of their text as CSV."""
+
+    def kept(self, rows: Ints) -> NDArray[Any]:
+        """An item for each of these rows, from which `People.only` gives it again."""
 
     def where(self, row: int) -> str:
         """The place of a row of this batch, for an error: `people.csv:300002`."""
@@ -60,6 +71,10 @@ class People:
         """A column of a batch, in the types that the file gives it."""
         column = batch.column(place)
         return list(map(column.texts.__getitem__, column.codes.tolist()))
+
+    def only(self, kept: NDArray[Any]) -> "People":
+        """Those people, in that order. Each batch of theirs has its places in that order as `rows`."""
+        raise NotImplementedError
 
     def by_partition(self, work: Callable[["People"], Result], columns: Sequence[int]) -> Iterator[Result]:
         """`work` on each part of the list, wherever that part lies. So it must not refer to the whole."""

@@ -167,6 +167,9 @@ class TableJoin:
         """Likewise, and also for the cells of wider places."""
 
     def find(self, batch: Batch, out: Ints) -> None:
+        if batch.memo.setdefault(self, out) is not out:
+            out[:] = batch.memo[self]
+            return
         first, *others = self.keys.values()
         places = first.slots(batch)
         for key, size in zip(others, self._shape[1:], strict=True):

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from probjoin_cli.core.arrays import Ints
+from probjoin_cli.core.arrays import Floats, Ints
 from probjoin_cli.core.tables import Table
 from probjoin_cli.io.people import Batch
 from probjoin_cli.matching.births import BirthSource
@@ -25,6 +25,22 @@ class Matched(NamedTuple):
     """Each person's class or -1, if there is a column of known outcomes."""
     rows: Ints | None
     """Their rows in the batch, unless they are all of it."""
+    values: Floats | None = None
+    """The known values of a numeric outcome, or NaN. `outcomes` then holds their codes."""
+    groups: Ints | None = None
+    """Each person's cell in the table of known results, or -1."""
+
+    def only(self, places: Ints) -> "Matched":
+        outcomes, values, groups = (
+            None if each is None else each[places] for each in (self.outcomes, self.values, self.groups)
+        )
+        return Matched(
+            self.cells.take(places, axis=1),
+            outcomes,
+            places if self.rows is None else self.rows[places],
+            values,
+            groups,
+        )
 
 
 class Matcher:
@@ -35,10 +51,15 @@ class Matcher:
         keys: ListKeys,
         applies_to: Mapping[str, Any],
         known: Known | None,
+        groups: TableJoin | None = None,
     ) -> None:
-        self.tables, self.joins, self.known = tables, joins, known
+        self.tables, self.joins, self.known, self._groups = tables, joins, known, groups
+        self.has_groups = groups is not None
         self.population = Population(keys, tables, applies_to)
-        key_joins = [*(key for join in joins for key in join.keys.values()), *self.population.joins]
+        key_joins = [
+            *(key for join in (*joins, *filter(None, [groups])) for key in join.keys.values()),
+            *self.population.joins,
+        ]
         self._first_sources = [key.sources[0] for key in key_joins]
         sources = [source for key in key_joins for source in key.sources]
         places = {place for source in sources for place in (*source.places, *source.guard_places)}
@@ -50,15 +71,23 @@ class Matcher:
         cells = np.empty((len(self.joins), len(batch)), np.intp)
         for join, out in zip(self.joins, cells, strict=True):
             join.find(batch, out)
-        outcomes = self.known.outcomes(batch) if self.known else None
-        if (outside := self.population.outside(batch, cells)) is None:
-            return Matched(cells, outcomes, None)
-        rows = np.flatnonzero(~outside)
-        return Matched(cells.take(rows, axis=1), None if outcomes is None else outcomes[rows], rows)
+        outcomes, values = self.known.outcomes(batch) if self.known else (None, None)
+        groups = None
+        if self._groups:
+            self._groups.find(batch, found := np.empty(len(batch), np.intp))
+            # The row of a wider place is no result of a person's own group.
+            groups = np.where(self._groups.missed(found), -1, found)
+        everyone, outside = (
+            Matched(cells, outcomes, None, values, groups),
+            self.population.outside(batch, cells),
+        )
+        return everyone if outside is None else everyone.only(np.flatnonzero(~outside))
 
     def read_columns(self, batch: Batch) -> None:
         for source in self._first_sources:
             source.of(batch)
+        if self.known:
+            batch.column(self.known.column)
 
     def misses(self, batch: Batch, matched: Matched) -> Misses:
         people = matched.cells.shape[1]

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from probjoin_cli.core.arrays import Floats, Ints
-from probjoin_cli.errors import Assumption, Option
+from probjoin_cli.core.arrays import Floats
+from probjoin_cli.errors import Assumption, Option, rounded
 from probjoin_cli.scoring.model import Model
 
 _STANDARD_ERRORS = 3
@@ -23,9 +23,9 @@ class Agreement:
     """(2, classes): how many had each outcome, and the sum of their estimates of it."""
 
     @classmethod
-    def of(cls, estimates: Floats, outcomes: Ints) -> "Agreement":
+    def of(cls, estimates: Floats, answers: Floats) -> "Agreement":
         by_class = estimates.T
-        happened = outcomes == np.arange(len(by_class))[:, None]
+        happened = answers.T
         squares = by_class * by_class
         powers = [np.ones_like(by_class), by_class, squares, squares * by_class, squares * squares]
         return cls(
@@ -37,14 +37,7 @@ class Agreement:
         return Agreement(self.powers + other.powers, self.outcomes + other.outcomes)
 
     def warnings(self, model: Model) -> list[Assumption]:
-        finding = self._gap_in_level(model) or self._gap_in_order()
-        remedy = (
-            "If those people are like the rest of the list, use ",
-            Option("estimator", "learned"),
-            "; if you know the rate of the whole list, give it with ",
-            Option("target_rate"),
-        )
-        return [Assumption(f"the known outcomes contradict the tables: {finding}", remedy)] if finding else []
+        return _warnings(self._gap_in_level(model) or self._gap_in_order())
 
     def _gap_in_level(self, model: Model) -> str | None:
         people, expected, squares = self.powers[:3]
@@ -75,3 +68,39 @@ class Agreement:
         if (expected - seen <= allowed).all():
             return None
         return f"among {people[0]:,.0f} people, outcomes rise with the scores less than half as fast as they should"
+
+
+@dataclass(frozen=True)
+class AgreementOfMeans:
+    """The same for a numeric outcome, whose spread only the known values show."""
+
+    sums: Floats
+    """Of 1, the estimate, what it misses by, and the square of that."""
+
+    @classmethod
+    def of(cls, estimates: Floats, answers: Floats) -> "AgreementOfMeans":
+        misses = answers[:, 0] - estimates[:, 0]
+        return cls(np.array([len(misses), estimates[:, 0].sum(), misses.sum(), misses @ misses]))
+
+    def __add__(self, other: "AgreementOfMeans") -> "AgreementOfMeans":
+        return AgreementOfMeans(self.sums + other.sums)
+
+    def warnings(self, model: Model) -> list[Assumption]:
+        people, (_, expected, miss, square) = self.sums[0], self.sums / self.sums[0]
+        # As a share of the standard deviation, the least gap that matters is that of an even chance.
+        if abs(miss) <= np.sqrt(square) * max(_STANDARD_ERRORS / np.sqrt(people), _LEAST_SHIFT / 2):
+            return []
+        seen, expected = (
+            rounded(model.tables[0].in_own_units(each), 4) for each in (expected + miss, expected)
+        )
+        return _warnings(f"the mean of {people:,.0f} people is {seen}, where the tables expect {expected}")
+
+
+def _warnings(finding: str | None) -> list[Assumption]:
+    remedy = (
+        "If those people are like the rest of the list, use ",
+        Option("estimator", "learned"),
+        "; if you know the rate of the whole list, give it with ",
+        Option("target_rate"),
+    )
+    return [Assumption(f"the known outcomes contradict the tables: {finding}", remedy)] if finding else []

@@ -1,7 +1,7 @@
 """From tables and a summary of the list to a frozen model."""
 
 import math
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -34,40 +34,79 @@ def tables_for(estimator: type[Estimator], tables: Sequence[Table]) -> tuple[Tab
     return tuple(table if estimator.uses_base_rate else table.as_published() for table in tables)
 
 
-def summarise(
-    tables: Sequence[Table], estimator: type[Estimator], listed: tuple[People, Matcher] | None
-) -> Summary:
-    """The summary that the estimator wants of a list."""
+def summarise(people: People, wanted: Sequence[tuple[Matcher, type[Estimator]]]) -> list[Summary]:
+    """In one pass, the summary that each outcome's estimator wants. Outcomes that match alike share one."""
+    likenesses = [
+        (*matcher.joins, *matcher.population.described, estimator, estimator.needs_known and matcher)
+        for matcher, estimator in wanted
+    ]
+    distinct = dict(zip(likenesses, wanted, strict=True))
+    readers = {likeness: each for likeness, each in distinct.items() if reads_list(each[1])}
+    pairs = list(readers.values())
+    columns = sorted({column for matcher, _ in wanted for column in matcher.columns})
+
+    def added(parts: Iterable[Sequence[Summary]], builders: Sequence[SummaryBuilder]) -> list[Summary]:
+        for summaries in parts:
+            for builder, summary in zip(builders, summaries, strict=True):
+                builder.add(summary)
+        return [builder.total() for builder in builders]
+
+    def of_part(part: People) -> list[Summary]:
+        builders = [builder_for(matcher.tables, estimator) for matcher, estimator in pairs]
+
+        def of_batch(batch: Batch) -> Iterator[Summary]:
+            for builder, (matcher, estimator) in zip(builders, pairs, strict=True):
+                matched = matcher(batch)
+                yield builder.summary_of(matched.cells, matched.outcomes if estimator.needs_known else None)
+            # The next pass can reuse only the columns that this one has read.
+            for matcher, _ in wanted:
+                matcher.read_columns(batch)
+
+        return added(part.map(lambda batch: list(of_batch(batch)), columns, again=True), builders)
+
+    builders = [builder_for(matcher.tables, estimator) for matcher, estimator in pairs]
+    found = dict(
+        zip(readers, added(people.by_partition(of_part, columns) if pairs else (), builders), strict=True)
+    )
+    return [
+        found.get(likeness) or builder_for(matcher.tables, estimator).total()
+        for likeness, (matcher, estimator) in zip(likenesses, wanted, strict=True)
+    ]
+
+
+def builder_for(tables: Sequence[Table], estimator: type[Estimator]) -> SummaryBuilder:
     sizes = [len(table.rates) for table in tables] if estimator.counts_cells else []
-    shape = len(tables), max(estimator.profiles, 1), sizes
-    if listed is None or not reads_list(estimator):
-        return SummaryBuilder(*shape).total()
-    people, matcher = listed
-
-    def of_part(part: People) -> Summary:
-        builder = SummaryBuilder(*shape)
-
-        def of_batch(batch: Batch) -> Summary:
-            cells, outcomes, _ = matcher(batch)
-            return builder.summary_of(cells, outcomes if estimator.needs_known else None)
-
-        return builder.total(part.map(of_batch, matcher.columns, again=True))
-
-    return SummaryBuilder(*shape).total(people.by_partition(of_part, matcher.columns))
+    return SummaryBuilder(len(tables), max(estimator.profiles, 1), sizes)
 
 
 def check_settings(tables: Sequence[Table], settings: Settings) -> None:
     """Refuse what cannot work before any time is spent on the list."""
     if len(tables) > MOST_TABLES:
         raise DataError(f"there are {len(tables)} tables, and the limit is {MOST_TABLES}")
-    classes = tables[0].classes
-    if settings.threshold is not None and classes != YES_NO:
-        why = " is for yes/no outcomes; with several classes the likeliest is predicted"
-        raise UsageError((Option("threshold"), why))
+    if settings.threshold is not None and tables[0].classes != YES_NO:
+        instead = (
+            "a mean has no prediction"
+            if tables[0].quantity
+            else "with several classes the likeliest is predicted"
+        )
+        raise UsageError((Option("threshold"), f" is for yes/no outcomes; {instead}"))
+    if settings.target_rate is not None and settings.calibrate is not None:
+        raise UsageError(
+            (Option("target_rate"), " and ", Option("calibrate"), " both set the level"), "give one of them"
+        )
+    _refuse_means(tables[0], settings.estimator)
     for name in ("base_rate", "target_rate"):
         if (rate := getattr(settings, name)) is not None:
-            rates_by_class(rate, classes, name)
+            rates_by_class(rate, tables[0], name)
     _weights_by_table(settings.weights or {}, tables)
+
+
+def _refuse_means(table: Table, name: str | None) -> None:
+    if table.quantity and not estimator_named(name).takes_means:
+        raise UsageError(
+            f"{name} is for rates, and has no meaning for tables of means",
+            "use decorrelated, learned, bayes or mixture",
+        )
 
 
 def fit_summary(
@@ -79,6 +118,7 @@ def fit_summary(
     """Fits of the same tables to one list may share `lookups`."""
     name = settings.estimator or DEFAULT
     estimator = estimator_named(name)
+    _refuse_means(tables[0], name)
     estimate, lookup = _lay_out(tables, summary, settings, {} if lookups is None else lookups)
     weights = _weights_by_table(settings.weights or {}, tables)
     fitted = estimator.fit(Training(lookup, summary, estimate.base, given_weights(weights, tuple(tables))))
@@ -97,7 +137,7 @@ def _lay_out(
     name = settings.estimator or DEFAULT
     estimator, given = estimator_named(name), None
     if settings.base_rate is not None:
-        given = rates_by_class(settings.base_rate, tables[0].classes, "base_rate")
+        given = rates_by_class(settings.base_rate, tables[0], "base_rate")
     steady = [_steadied_for(estimator, table) for table in tables]
     people = summary.everyone if estimator.profiles else Profiles.of(np.empty((len(tables), 0), int), 1)
     textbook = estimator.textbook
@@ -135,9 +175,13 @@ def _mean_weights(model: Model, people: Profiles) -> Floats:
     return normalise(people.weights) @ weights * [not each.margins for each in model.prepared]
 
 
-def rates_by_class(rate: Rate, classes: tuple[str, ...], name: str) -> Floats:
+def rates_by_class(rate: Rate, table: Table, name: str) -> Floats:
     """A rate that the user gave in the option of this name, as one number per class."""
-    option = Option(name)
+    option, classes = Option(name), table.classes
+    if table.quantity:
+        if isinstance(rate, Mapping) or not (rates := table.quantity.rates_of(rate)).min() > 0:
+            raise UsageError((option, " must be one number, of the size of the tables' means"))
+        return rates
     if not isinstance(rate, Mapping):
         if classes != YES_NO:
             raise UsageError(

@@ -35,6 +35,7 @@ def _from_version_1(body: dict[str, Any]) -> dict[str, Any]:
 
 def _from_version_2(body: dict[str, Any]) -> dict[str, Any]:
     body["seen"] = {"date_order": body["date_order_seen"]}
+    body |= dict.fromkeys(("outcome", "quantity", "calibration"))
     for table in body["tables"]:
         _respell(table)
     return body

@@ -2,12 +2,14 @@
 
 import hashlib
 import json
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from probjoin_cli.core.arrays import Floats
 from probjoin_cli.core.probability import off_zero
+from probjoin_cli.core.quantity import Quantity
 from probjoin_cli.core.tables import Crosswalk, Table
 from probjoin_cli.errors import Assumption, DataError, Option, UsageError, Wording
 from probjoin_cli.evidence.base_rate import BaseRate, Overall, as_stated
@@ -17,7 +19,7 @@ from probjoin_cli.io.output import atomic_output
 from probjoin_cli.io.text import read_text
 from probjoin_cli.options import KEPT, Settings
 from probjoin_cli.scoring.migration import migrated
-from probjoin_cli.scoring.model import Model, Seen
+from probjoin_cli.scoring.model import Calibration, Model, Models, Seen
 from probjoin_cli.version import __version__
 
 FORMAT = "probjoin model"
@@ -26,8 +28,12 @@ _LARGEST = 2 << 30
 _BODY = '"model": '
 
 
-def save_model(model: Model, path: str) -> None:
-    body = _compact(_model_to_json(model))
+def save_model(model: Model | Models, path: str) -> None:
+    body = _compact(
+        _model_to_json(model)
+        if isinstance(model, Model)
+        else {"outcomes": list(map(_model_to_json, model.values()))}
+    )
     head = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
@@ -38,7 +44,7 @@ def save_model(model: Model, path: str) -> None:
         file.write(f"{json.dumps(head)[:-1]},\n{_BODY}{body}}}\n".encode())
 
 
-def load_model(path: str) -> Model:
+def load_model(path: str) -> Model | Models:
     text = read_text(path, _LARGEST, "utf-8")
     try:
         stored = json.loads(text)
@@ -62,7 +68,10 @@ def load_model(path: str) -> Model:
     if version not in range(1, FORMAT_VERSION + 1) or not intact:
         raise damaged
     try:
-        return _model_from_json(migrated(stored["model"], int(stored["format_version"])))
+        body = migrated(stored["model"], int(stored["format_version"]))
+        if "outcomes" in body:
+            return Models({each["outcome"]: _model_from_json(each) for each in body["outcomes"]})
+        return _model_from_json(body)
     except (KeyError, TypeError, ValueError, AttributeError, UsageError):
         raise damaged from None
 
@@ -77,7 +86,10 @@ def _hash(body: str) -> str:
 
 def _model_to_json(model: Model) -> dict[str, Any]:
     return {
+        "outcome": model.outcome,
         "classes": model.classes,
+        "quantity": model.quantity and vars(model.quantity),
+        "calibration": model.calibration and _calibration_to_json(model.calibration),
         "base_rate": {
             "rates": _list(model.base.rates),
             "source": model.base.source,
@@ -118,9 +130,11 @@ def _model_to_json(model: Model) -> dict[str, Any]:
 
 def _model_from_json(body: dict[str, Any]) -> Model:
     base = body["base_rate"]
+    blank = Table("", (), (), np.empty(0, np.intp), np.empty(0), tuple(body["classes"]))
+    blank = replace(blank, quantity=body["quantity"] and Quantity(**body["quantity"]))
     prepared, overall = [], []
     for stored in body["tables"]:
-        table = _table_from_json(stored, tuple(body["classes"]))
+        table = _table_from_json(stored, blank)
         shrunk = _array(stored["shrunk_rates"])
         found = stored["overall"]
         overall.append(
@@ -158,7 +172,19 @@ def _model_from_json(body: dict[str, Any]) -> Model:
         tuple(
             Assumption(_wording(what), _wording(remedy), place) for what, remedy, place in body["warnings"]
         ),
+        body["outcome"],
+        body["calibration"] and _calibration_from_json(body["calibration"], blank),
     )
+
+
+def _calibration_to_json(calibration: Calibration) -> dict[str, Any]:
+    shifts, is_pinned = _list(calibration.shifts), _list(calibration.is_pinned)
+    return {"results": _table_to_json(calibration.results), "shifts": shifts, "is_pinned": is_pinned}
+
+
+def _calibration_from_json(stored: dict[str, Any], blank: Table) -> Calibration:
+    shifts, is_pinned = np.array(stored["shifts"], float).T, np.array(stored["is_pinned"], bool)
+    return Calibration(_table_from_json(stored["results"], blank), shifts, is_pinned)
 
 
 def _wording_to_json(words: Wording) -> list[Any]:
@@ -199,18 +225,19 @@ def _table_to_json(table: Table) -> dict[str, Any]:
     }
 
 
-def _table_from_json(stored: dict[str, Any], classes: tuple[str, ...]) -> Table:
+def _table_from_json(stored: dict[str, Any], blank: Table) -> Table:
+    """`blank` has what all the tables of an outcome share."""
     rates = np.array(stored["rates"], dtype=float).T
-    return Table(
+    return replace(
+        blank,
         name=stored["name"],
         keys=tuple(stored["keys"]),
         labels=tuple(map(tuple, stored["levels"])),
         cells=np.array(stored["cells"], dtype=np.intp).reshape(len(stored["keys"]), len(rates)).T,
         rates=rates,
-        classes=classes,
         counts=_array(stored["counts"]),
         sizes=_array(stored["sizes"]),
-        margins=tuple(_table_from_json(margin, classes) for margin in stored["totals"]),
+        margins=tuple(_table_from_json(margin, blank) for margin in stored["totals"]),
         aliases=stored["aliases"],
         crosswalk=stored["crosswalk"] and Crosswalk(**stored["crosswalk"]),
         within={key: tuple(containers) for key, containers in stored["within"].items()},

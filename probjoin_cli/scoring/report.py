@@ -8,6 +8,7 @@ from probjoin_cli.errors import Assumption, GateError, Miss, Option, Problem, fi
 from probjoin_cli.evidence.base_rate import Overall
 from probjoin_cli.evidence.coverage import is_whole
 from probjoin_cli.matching.misses import REASONS, Misses
+from probjoin_cli.options import THRESHOLD
 from probjoin_cli.scoring.job import Job
 from probjoin_cli.scoring.model import Model
 from probjoin_cli.scoring.tally import Tally
@@ -31,6 +32,7 @@ def run_report(job: Job, tally: Tally) -> dict[str, Any]:
         tables.append({**source, **overall, "weight": weight, **found})
     return {
         "version": __version__,
+        **({"outcome": job.outcome} if job.outcome else {}),
         "estimator": model.estimator_name,
         "people": misses.people + misses.outside,
         "outside": misses.outside,
@@ -38,9 +40,36 @@ def run_report(job: Job, tally: Tally) -> dict[str, Any]:
         **describe_base_rate(model),
         "as_of": births[0].as_of.isoformat() if births else None,
         **model.diagnostics,
+        **_describe_calibration(model, tally),
+        **_describe_predictions(job, tally),
         "tables": tables,
         "set_aside": set_aside(job),
         "warnings": warnings_of(job, tally),
+    }
+
+
+def _describe_predictions(job: Job, tally: Tally) -> dict[str, Any]:
+    if tally.highest is None:
+        return {}
+    threshold, highest = (
+        THRESHOLD if job.settings.threshold is None else job.settings.threshold,
+        round(tally.highest, 6),
+    )
+    return {"threshold": threshold, "highest_probability": highest, "any_prediction": highest > threshold}
+
+
+def _describe_calibration(model: Model, tally: Tally) -> dict[str, Any]:
+    if model.calibration is None:
+        return {}
+    results, pinned = model.calibration.results, int(model.calibration.is_pinned.sum())
+    groups = {"groups": pinned, "groups_without_people": len(results.rates) - pinned}
+    return {
+        "calibration": {
+            "file": results.file,
+            "sha256": results.sha256,
+            **groups,
+            "people_left_alone": tally.counts.unpinned,
+        }
     }
 
 
@@ -61,7 +90,7 @@ def describe_base_rate(model: Model) -> dict[str, Any]:
         "base_rate": model.by_class(base.rates),
         "base_rate_source": base.source,
         "base_rate_origin": base.origin,
-        "base_rate_error": None if error is None else model.by_class(error),
+        "base_rate_error": None if error is None else model.tables[0].named(error),
         "list_looks_selected": None if base.selected is None else base.selected > 0.5,
     }
 
@@ -90,6 +119,15 @@ def warnings_of(job: Job, tally: Tally) -> list[Problem]:
     """The job's own, and those that only a pass over the list shows."""
     misses, agreement = tally.counts.misses, tally.counts.agreement
     found: list[Problem] = [*job.warnings, *(agreement.warnings(job.model) if agreement else [])]
+    if job.results and (unpinned := tally.counts.unpinned):
+        ours = ", ".join(
+            " / ".join(job.results.labels_of(cell))
+            for cell in range(min(len(job.results.rates), _KEYS_SHOWN))
+        )
+        what = f"{unpinned:,} of {misses.people:,} people are in no group of {job.results.file}, and are not calibrated"
+        found.append(
+            (Assumption if unpinned == misses.people else Miss)(f"{what}; its groups are like {ours}")
+        )
     # With a least share of matches, the user has said how many misses are no news.
     if job.settings.min_match:
         return found

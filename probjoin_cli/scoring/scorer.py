@@ -1,6 +1,6 @@
 """Applying a model: the columns that are appended to each batch of people."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -14,7 +14,11 @@ from probjoin_cli.io.writing import refuse_clashes
 from probjoin_cli.matching.join import TableJoin
 from probjoin_cli.matching.kinds import kind_of
 from probjoin_cli.matching.kinds.places import CensusPlace
+from probjoin_cli.matching.matcher import Matched
+from probjoin_cli.options import THRESHOLD
+from probjoin_cli.scoring.findings import Findings
 from probjoin_cli.scoring.job import Job
+from probjoin_cli.scoring.percentiles import Percentiles
 from probjoin_cli.scoring.tally import Tally
 
 # A score is compared as it is written, so that 0.500000 is never predicted true.
@@ -22,14 +26,39 @@ _HALF_DIGIT = 5e-7
 
 
 class Scorer:
-    """Call it on a batch for the values of the columns in `names`."""
+    """Call it on a batch for the values of the columns in `names`: those of each outcome in turn."""
 
     def __init__(
-        self, job: Job, tally: Tally | None = None, explain: bool = False, interval: float | None = None
+        self,
+        findings: Findings,
+        explain: bool = False,
+        interval: float | None = None,
+        percentiles: Sequence[Percentiles] = (),
     ) -> None:
-        self._model, self._explain, self._interval = job.model, explain, interval
-        self._threshold, self._joins = job.settings.threshold, job.matcher.joins
-        self.tally = job.tally() if tally is None else tally
+        ranks: Sequence[Percentiles | None] = percentiles or [None] * len(findings.tallies)
+        self._outcomes = [
+            _OutcomeScorer(job, tally, explain, interval, own)
+            for (job, tally), own in zip(findings.tallies.items(), ranks, strict=True)
+        ]
+        self.names = [name for each in self._outcomes for name in each.empty]
+        self.empty = {name: column for each in self._outcomes for name, column in each.empty.items()}
+        """The columns of a list of nobody, which show their types."""
+        refuse_clashes(findings.run.people.header, self.names, findings.run.people.name)
+
+    def __call__(self, batch: Batch) -> list[Appended]:
+        return [column for each in self._outcomes for column in each(batch)]
+
+
+class _OutcomeScorer:
+    def __init__(
+        self, job: Job, tally: Tally, explain: bool, interval: float | None, percentiles: Percentiles | None
+    ) -> None:
+        self._model, self._tally, self._explain, self._interval = job.model, tally, explain, interval
+        self._threshold, self._joins, self._percentiles = (
+            job.settings.threshold,
+            job.matcher.joins,
+            percentiles,
+        )
         if interval is not None:
             from probjoin_cli.scoring.uncertainty import Uncertainty
 
@@ -37,61 +66,80 @@ class Scorer:
             check_level(interval, "interval")
             if len(self._uncertainty.exact_tables) == len(job.model.tables):
                 raise DataError(
-                    (Option("interval"), " needs counts or margins of error, and no table has either")
+                    (Option("interval"), " needs counts or margins of error, and no table has either"),
+                    place=job.outcome,
                 )
             job.warnings += self._uncertainty.warnings
-        nobody = job.model.lookup(np.empty((len(job.model.tables), 0), np.intp))
         self._cell_names = {
             index: tuple(" / ".join(table.labels_of(cell)) for cell in range(len(table.rates)))
             for index, (table, join) in enumerate(zip(job.model.tables, self._joins, strict=True))
             if explain and _has_choices(table, join)
         }
-        columns = self._columns(nobody, None) | self._cells_used(nobody, lambda join: np.empty(0, np.intp))
-        self.empty = {(job.settings.prefix or "") + name: each for name, each in columns.items()}
-        """The columns of a list of nobody, which show their types."""
-        self.names = list(self.empty)
-        refuse_clashes(job.people.header, self.names, job.people.name)
+        nobody = Matched(np.empty((len(job.model.tables), 0), np.intp), None, None)
+        evidence = job.model.evidence_of(nobody)
+        columns = self._columns(evidence, nobody) | self._cells_used(
+            evidence, lambda join: np.empty(0, np.intp)
+        )
+        self.empty = {job.prefix + name: each for name, each in columns.items()}
 
     def __call__(self, batch: Batch) -> list[Appended]:
-        evidence, (_, outcomes, rows) = self.tally.count(batch)
+        evidence, matched = self._tally.count(batch)
+        rows = matched.rows
         inside = slice(None) if rows is None else rows
-        columns = self._columns(evidence, outcomes)
+        columns = self._columns(evidence, matched)
         columns |= self._cells_used(evidence, lambda join: join.columns_used(batch)[inside])
         return [each if rows is None else _among_blanks(each, rows, len(batch)) for each in columns.values()]
 
-    def _columns(self, evidence: Evidence, outcomes: Ints | None) -> dict[str, Appended]:
+    def _columns(self, evidence: Evidence, matched: Matched) -> dict[str, Appended]:
         model = self._model
         estimates = model.score(evidence)
-        scores = with_known(estimates, outcomes)
-        tables = len(model.tables)
-        columns = self._by_class("probability", scores)
+        scores = model.with_known(estimates, matched)
+        columns = self._by_class(model.score_name, self._in_units(scores, matched))
         if model.classes == YES_NO:
             columns["prediction"] = Choices(predictions(scores, self._threshold), (False, True))
-        else:
+            self._tally.note_highest(scores)
+        elif not model.quantity:
             columns["prediction"] = Choices(likeliest(scores), model.classes)
-        matched = evidence.matched.view(np.uint8).sum(axis=1, dtype=np.uint8)
+        tables = evidence.matched.view(np.uint8).sum(axis=1, dtype=np.uint8)
         for join, cells in zip(self._joins, evidence.cells.T, strict=True):
             if join.is_rest is not None:
-                matched -= join.is_rest.take(cells)
-        columns["tables_matched"] = Choices(matched, tuple(range(tables + 1)))
+                tables -= join.is_rest.take(cells)
+        columns["tables_matched"] = Choices(tables, tuple(range(len(model.tables) + 1)))
         columns |= {name: Numbers(each) for name, each in model.estimator.extra_columns(evidence).items()}
+        if self._percentiles:
+            columns |= self._by_class("percentile", self._percentiles(scores))
         if self._interval is not None:
-            low, high = self._uncertainty.bounds(evidence, estimates, self._interval)
-            columns |= self._by_class("low", with_known(low, outcomes))
-            columns |= self._by_class("high", with_known(high, outcomes))
+            bounds = self._uncertainty.bounds(evidence, estimates, self._interval)
+            for name, bound in zip(("low", "high"), bounds, strict=True):
+                columns |= self._by_class(name, self._in_units(model.with_known(bound, matched), matched))
         if self._explain:
             columns |= self._explanation(evidence, scores)
         return columns
 
+    def _in_units(self, scores: Floats, matched: Matched) -> Floats:
+        """A known value comes out to the last digit as it went in."""
+        if self._model.quantity is None:
+            return scores
+        means = self._model.quantity.means_of(scores[:, 0])
+        return (
+            means if matched.values is None else np.where(np.isnan(matched.values), means, matched.values)
+        )[:, None]
+
     def _explanation(self, evidence: Evidence, scores: Floats) -> Mapping[str, Appended]:
-        contributions = self._model.estimator.contributions(evidence)
-        columns = self._by_class("base_rate", np.broadcast_to(evidence.base, scores.shape))
+        contributions, in_units = (
+            self._model.estimator.contributions(evidence),
+            self._model.tables[0].in_own_units,
+        )
+        columns = self._by_class("base_rate", np.broadcast_to(in_units(evidence.base), scores.shape))
         for index, table in enumerate(self._model.tables):
             stem = "base_table" if table.name == "base" else table.name
             rates = np.where(evidence.matched[:, [index]], evidence.published[:, index], np.nan)
-            columns |= self._by_class(f"{stem}_rate", rates)
-            columns |= self._by_class(f"{stem}_contribution", contributions[:, index])
-        return columns | self._by_class("adjustment", scores - evidence.base - contributions.sum(axis=1))
+            columns |= self._by_class(f"{stem}_rate", in_units(rates))
+            columns |= self._by_class(
+                f"{stem}_contribution", in_units(contributions[:, index], is_change=True)
+            )
+        rest = scores - evidence.base - contributions.sum(axis=1)
+        return columns | self._by_class("adjustment", in_units(rest, is_change=True))
 
     def _cells_used(
         self, evidence: Evidence, columns_used: Callable[[TableJoin], Ints]
@@ -129,16 +177,7 @@ def _among_blanks(column: Appended, rows: Ints, people: int) -> Appended:
 
 def predictions(scores: Floats, threshold: float | None) -> Ints:
     """For yes/no: 1 where the score is above the threshold."""
-    return (scores[:, 0] >= (0.5 if threshold is None else threshold) + _HALF_DIGIT).view(np.uint8)
-
-
-def with_known(scores: Floats, outcomes: Ints | None) -> Floats:
-    """The scores, with 1 and 0 wherever the outcome is known."""
-    if outcomes is None or not len(rows := np.flatnonzero(outcomes >= 0)):
-        return scores
-    scores = scores.copy(order="K")
-    scores[rows] = outcomes[rows, None] == np.arange(scores.shape[1])
-    return scores
+    return (scores[:, 0] >= (THRESHOLD if threshold is None else threshold) + _HALF_DIGIT).view(np.uint8)
 
 
 def check_level(level: float, option: str) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from probjoin_cli.core.arrays import Floats, Ints
 from probjoin_cli.core.probability import covariance, normalise, off_zero, shift_to_mean
-from probjoin_cli.errors import DataError, Option
+from probjoin_cli.errors import DataError, Option, UsageError
 from probjoin_cli.evidence.summary import Summary, SummaryBuilder
 from probjoin_cli.io.people import Batch, People
 from probjoin_cli.matching.matcher import Matcher
@@ -17,17 +17,24 @@ _TARGET_PROFILES = 1 << 16
 
 def meet_target(model: Model, people: People, matcher: Matcher, target: Floats) -> Model:
     """The model, shifted so that the list's mean score, known outcomes included, is `target`."""
+    if model.calibration:
+        raise UsageError(
+            (Option("target_rate"), " would undo the model's calibration"), "fit another without that"
+        )
     model, classes = replace(model, shift=None), len(target)
 
-    def unknown(batch: Batch) -> tuple[Ints, Ints]:
-        cells, outcomes, _ = matcher(batch)
-        if outcomes is None:
-            return cells, np.zeros(classes, int)
-        return cells.compress(outcomes < 0, axis=1), np.bincount(outcomes[outcomes >= 0], minlength=classes)
+    def unknown(batch: Batch) -> tuple[Ints, Floats]:
+        matched = matcher(batch)
+        cells = (
+            matched.cells
+            if matched.outcomes is None
+            else matched.cells.compress(matched.outcomes < 0, axis=1)
+        )
+        return cells, model.answers(matched)[1].sum(axis=0)
 
     builder = SummaryBuilder(len(model.tables), _TARGET_PROFILES)
 
-    def summarise_unknown(batch: Batch) -> tuple[Summary, Ints]:
+    def summarise_unknown(batch: Batch) -> tuple[Summary, Floats]:
         cells, answers = unknown(batch)
         return builder.summary_of(cells, None), answers
 
@@ -54,4 +61,6 @@ def meet_target(model: Model, people: People, matcher: Matcher, target: Floats) 
         return np.vstack([scores.sum(axis=0), covariance(scores, np.ones(len(scores)))]) / rest.people
 
     sums = np.add.reduce(list(people.map(moments, matcher.columns, again=True)))
-    return replace(model, shift=(shift + np.linalg.lstsq(sums[1:], wanted - sums[0], rcond=1e-9)[0]).round(9))
+    return replace(
+        model, shift=(shift + np.linalg.lstsq(sums[1:], wanted - sums[0], rcond=1e-9)[0]).round(12)
+    )

@@ -58,7 +58,7 @@ class Uncertainty:
         left_out = "no counts or margins of error, so the bounds leave out any error in the rates of "
         self.warnings = [Assumption(left_out + ", ".join(self.exact_tables))] if self.exact_tables else []
         self._base_rate_error = np.zeros(len(model.shown_classes))
-        if model.base_rate_error is not None and model.shift is None:
+        if model.base_rate_error is not None and not model.is_shifted:
             self._base_rate_error = model.base_rate_error[: len(model.shown_classes)]
         self._sources = [
             self._table(t, each) for t, each in enumerate(model.prepared) if each.worth is not None
@@ -112,12 +112,14 @@ class Uncertainty:
         others = 1 - chance / np.maximum(chance.sum(axis=0), FLOOR)
         # Tables that are each right can still add up wrongly, the more so the further they move a score.
         centre = (
-            model.base.rates[: means.shape[1]]
-            if model.shift is None
-            else np.average(means, 0, people + FLOOR)
+            np.average(means, 0, people + FLOOR) if model.is_shifted else model.base.rates[: means.shape[1]]
         )
         reach = (log_odds(means) - log_odds(centre)) * (len(set(model.lookup.overlap.voices)) > 1)
-        return chance**2 * (_GROUP_ERROR**2 * others + (_REACH_ERROR * reach) ** 2 + self._base_rate_error**2)
+        return chance**2 * (
+            (_GROUP_ERROR * model.tables[0].reach) ** 2 * others
+            + (_REACH_ERROR * reach) ** 2
+            + self._base_rate_error**2
+        )
 
     def _table(self, index: int, prepared: Prepared) -> _Source:
         table, worth = prepared.table, prepared.worth
@@ -140,7 +142,9 @@ class Uncertainty:
             if each.table.name in self._model.base.tables and table.sizes is not None:
                 shares = normalise(people_in_cells(table))
                 # Tables that imply the very same base rate were made from one sample.
-                worths[tuple((shares @ table.rates).round(5))] = 1 / (shares**2 @ (1 / table.sizes))
+                worths[tuple(f"{each:.5g}" for each in table.in_own_units(shares @ table.rates))] = 1 / (
+                    shares**2 @ (1 / table.sizes)
+                )
         if not worths:
             return None
         # The median of n samples is about as precise as the mean of 2n/pi, and a little more when n is small.
@@ -152,7 +156,7 @@ class _Nudged(Evidence):
     """The evidence, had one class been slightly commoner in one table, or with None in the base rate."""
 
     def __init__(self, original: Evidence, table: int | None, moved: int) -> None:
-        super().__init__(original.lookup, original.cells.T)
+        super().__init__(original.lookup, original.cells.T, original.groups)
         self._original, self._table = original, table
         self._step = _NUDGE * (np.arange(len(self.base)) == moved)
         self.matched, self.shares, self.patterns = original.matched, original.shares, original.patterns

@@ -16,32 +16,24 @@ from probjoin_cli.io.csv.blocks import Block
 from probjoin_cli.io.csv.dialect import Dialect
 from probjoin_cli.io.csv.heading import Expected
 from probjoin_cli.io.interning import Interner, Interners
-from probjoin_cli.io.opening import is_parquet
 from probjoin_cli.io.people import People
-from probjoin_cli.io.streams import Source
 from probjoin_cli.stats.account import Account, counted
 from probjoin_cli.stats.ending import Ending
 from probjoin_cli.stats.figures import is_figure
 from probjoin_cli.stats.header import Header
-from probjoin_cli.stats.header_rows import find_header, is_note
-from probjoin_cli.stats.records import EUROSTAT, Record, read_records, records_of
+from probjoin_cli.stats.header_rows import is_note
+from probjoin_cli.stats.records import EUROSTAT, Record, Records, records_of
 from probjoin_cli.stats.sheet import MOST_FIELDS, MOST_ROWS, Sheet
 from probjoin_cli.stats.spec import Spec
 
 _MANY_ROWS = 1000
 
 
-def read_sheet(source: Source | People, spec: Spec, expected: Expected, account: Account) -> Sheet:
-    if isinstance(source, Source) and is_parquet(source):
-        from probjoin_cli.io.arrow.parquet import parquet_people
-
-        source = parquet_people(source, lambda share: None)
-    if isinstance(source, People):
-        return _from_columns(source, spec)
-    records = read_records(source, spec, expected)
-    header = find_header(records, spec.header_row, expected, source.name)
+def sheet_of_records(
+    records: Records, header: Header, spec: Spec, expected: Expected, account: Account
+) -> Sheet:
     header_rows = [row for line, row in records.first if line in header.lines]
-    body = _Body(header_rows, len(header.texts), source.name, Ending(spec.last_row, expected))
+    body = _Body(header_rows, len(header.texts), account.file, Ending(spec.last_row, expected))
     body.add_records([record for record in records.first if record[0] > header.lines[-1]])
     for block in records.blocks:
         if not body.add_plain_rows(block, records.delimiter):
@@ -54,11 +46,13 @@ def read_sheet(source: Source | People, spec: Spec, expected: Expected, account:
         body.notes.append(" ".join(texts))
         end -= 1
     if not end:
-        raise DataError.at(source.name, "there are no rows under the header")
+        raise DataError.at(account.file, "there are no rows under the header")
     notes = [note for note in titles + body.notes if note.strip()]
     if notes:
         account.aside(f"{counted(len(notes), 'line')} of titles and notes")
-    sheet = Sheet(source.name, records.delimiter, header, columns, lines, "\n".join(notes), records.worksheet)
+    sheet = Sheet(
+        account.file, records.delimiter, header, columns, lines, "\n".join(notes), records.worksheet
+    )
     return _with_keys_apart(body.ending.first_table(sheet.only(slice(end)), account))
 
 
@@ -76,7 +70,7 @@ def _with_keys_apart(sheet: Sheet) -> Sheet:
     return replace(sheet, header=header, columns=[*keys, *sheet.columns[1:]])
 
 
-def _from_columns(table: People, spec: Spec) -> Sheet:
+def sheet_of_columns(table: People, spec: Spec) -> Sheet:
     """A frame or a Parquet file has no titles or notes, and its header is known. That counts as line 1."""
     if spec.header_row not in (None, 1) or spec.last_row:
         raise DataError.at(

@@ -93,7 +93,11 @@ class CellMaker:
         rates = table.rates[:, 0]
         for row in totals[(self._codes[totals] < 0).all(axis=1)]:
             total = self._values.rates[row, 0]
-            if total > 1.02 * rates.max() and len(rates) > 1 and abs(total - rates.sum()) <= 0.005 * total:
+            if (
+                total > 1.02 * rates.max() > 0
+                and len(rates) > 1
+                and abs(total - rates.sum()) <= 0.005 * total
+            ):
                 raise DataError.at(
                     self._sheet.where(row),
                     "this Total is the sum of the rates above it, not an overall rate. "

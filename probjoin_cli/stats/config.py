@@ -11,7 +11,7 @@ from probjoin_cli.core import forms
 from probjoin_cli.errors import DataError, Option, Problem, UsageError, Wording
 from probjoin_cli.io.output import atomic_output
 from probjoin_cli.options import OPTIONS, Settings, option_named
-from probjoin_cli.stats.spec import BLANK, ENTRIES, MEASURES, SUMS, Spec
+from probjoin_cli.stats.spec import BLANK, ENTRIES, MEANS, MEASURES, SUMS, Spec
 
 LARGEST_CONFIG, _DEEPEST = 16 << 20, 50
 # The time that tomllib takes grows with the square of a key's parts.
@@ -29,6 +29,8 @@ class Config:
     specs: tuple[Spec, ...] = ()
     defaults: Settings = field(default_factory=Settings)
     ignore: tuple[str, ...] = ()
+    by_outcome: Mapping[str, Settings] = field(default_factory=dict)
+    """The defaults under each [outcome.NAME]."""
 
     @property
     def files(self) -> list[str]:
@@ -45,13 +47,25 @@ def read_config(text: str, path: str) -> Config:
     except (ValueError, RecursionError) as error:
         remedy = "use straight quotes" if re.search("[“”‘’]", text) else ""
         raise DataError.at(path, f"this is not valid TOML: {error}", remedy) from None
+    sections = top.pop("outcome") if isinstance(top.get("outcome"), dict) else {}
     options = {name: top.pop(name) for name in list(top) if option_named(name)}
     problems = _problems(top, _OWN_ENTRIES, path, OPTIONS, ENTRIES, "it belongs under [[table]]")
-    specs, defaults = [], Settings()
-    try:
-        defaults = Settings.of(options)
-    except UsageError as error:
-        problems += [as_entries(replace(problem, place=path), OPTIONS) for problem in error.problems]
+
+    def settings_of(entries: Any, place: str) -> Settings:
+        try:
+            if not isinstance(entries, dict) or (entries is not options and "outcome" in entries):
+                raise UsageError('this must hold options, such as known = "column"')
+            if isinstance(entries.get("calibrate"), str):
+                entries["calibrate"] = str(Path(path).parent / entries["calibrate"])
+            return Settings.of(entries)
+        except UsageError as error:
+            problems.extend(as_entries(replace(each, place=place), OPTIONS) for each in error.problems)
+            return Settings()
+
+    specs, defaults = [], settings_of(options, path)
+    by_outcome = {
+        name.casefold(): settings_of(each, f"{path}, [outcome.{name}]") for name, each in sections.items()
+    }
     for number, entries in enumerate(top["table"] if _TABLES.test(top.get("table")) else [], 1):
         try:
             specs.append(read_spec(entries, f"{path}, [[table]] {number}"))
@@ -59,7 +73,7 @@ def read_config(text: str, path: str) -> Config:
             problems += error.problems
     if problems:
         raise DataError.of(problems)
-    return Config(tuple(specs), defaults, tuple(top.get("ignore", ())))
+    return Config(tuple(specs), defaults, tuple(top.get("ignore", ())), by_outcome)
 
 
 def add_specs(path: Path, specs: Sequence[Spec]) -> None:
@@ -92,6 +106,8 @@ def read_spec(entries: Mapping[str, Any], place: str) -> Spec:
             entries[name] = {each: each for each in entries[name]}
     if isinstance(entries.get("crosswalk"), str):
         entries["crosswalk"] = {"file": entries["crosswalk"]}
+    if "mean" in entries:
+        entries |= {"rate": entries.pop("mean"), "scale": MEANS}
     return Spec(**entries)
 
 
@@ -145,10 +161,19 @@ def _problems(
 def _conflicts(entries: Mapping[str, Any]) -> list[str]:
     has = {name for name, value in entries.items() if value not in ("", False)}
     several = [
-        name for name in MEASURES if isinstance(entries.get(name), dict if name in SUMS else list | dict)
+        name
+        for name in (*MEASURES, "mean")
+        if isinstance(entries.get(name), dict if name in SUMS else list | dict)
     ]
     rules = {
-        "give only one of rate, numerator and classes": len(has & {"rate", "numerator", "classes"}) > 1,
+        "give only one of rate, mean, numerator and classes": len(
+            has & {"rate", "mean", "numerator", "classes"}
+        )
+        > 1,
+        "a mean is in its own units, and takes no scale, kernel or suppressed_below": "mean" in has
+        and has & {"scale", "kernel", "suppressed_below"},
+        "standard_deviation goes with mean": "standard_deviation" in has and "mean" not in has,
+        "an outcome needs a name": not entries.get("outcome", "?").strip(),
         "numerator and denominator go together": len(has & {"numerator", "denominator"}) == 1,
         "low and high go together": len(has & {"low", "high"}) == 1,
         "give only one of margin_of_error, standard_error and low": len(
@@ -163,7 +188,7 @@ def _conflicts(entries: Mapping[str, Any]) -> list[str]:
         'several columns need the key that they differ in, as in across = "age"': several
         and "across" not in has,
         "across needs the columns of rate, or of numerator and denominator": "across" in has
-        and not has & {"rate", "numerator"},
+        and not has & {"rate", "mean", "numerator"},
         "bandwidth needs kernel = true": "bandwidth" in has and "kernel" not in has,
         "kernel matching takes no across, pivot or crosswalk": "kernel" in has
         and has & {"across", "pivot", "crosswalk"},

@@ -12,14 +12,13 @@ from probjoin_cli.errors import DataError
 from probjoin_cli.matching.keys import ListKeys
 from probjoin_cli.matching.kinds import KINDS
 from probjoin_cli.matching.names import is_key_name, key_name, squashed
-from probjoin_cli.stats.account import Account
-from probjoin_cli.stats.body import read_sheet
 from probjoin_cli.stats.files import open_table
 from probjoin_cli.stats.key_finder import standard_key
 from probjoin_cli.stats.key_labels import KeyLabels, read_key
 from probjoin_cli.stats.places import read_place
 from probjoin_cli.stats.sheet import Sheet
 from probjoin_cli.stats.spec import BLANK, Spec, question
+from probjoin_cli.stats.table_file import TableFile
 
 
 @dataclass(frozen=True)
@@ -39,8 +38,8 @@ class CrosswalkFile:
         named = {squashed(str(name)) for name in self._entries.values()}
         with open_table(folder / self._entries["file"]) as source:
             own = Spec(self._entries["file"], sheet=self._entries.get("sheet"))
-            self._sheet = read_sheet(
-                source, own, lambda text: is_key_name(text) or squashed(text) in named, Account(own.file)
+            self._sheet, _ = TableFile(source).sheet(
+                own, lambda text: is_key_name(text) or squashed(text) in named
             )
 
     @property

@@ -18,13 +18,18 @@ from probjoin_cli.stats.head_counts import COUNT, PEOPLE, SAMPLE
 from probjoin_cli.stats.key_finder import DESCRIPTIVE, KeyFinder
 from probjoin_cli.stats.precision import is_about_precision
 from probjoin_cli.stats.sheet import Sheet
-from probjoin_cli.stats.spec import BLANK, MEASURES, Spec, listed, question
+from probjoin_cli.stats.spec import BLANK, MEANS, MEASURES, Spec, listed, question
 
 _RATE = re.compile(
     r"(crude)?rates?(in)?(percent|pct|per\d+k?)?|p|prob(ability)?|percent(age)?|pct|%|proportion|share|prevalence"
 )
 _VALUE = frozenset({"value", "datavalue", "obsvalue", "estimate"})
 _MAKE_UP = re.compile(r"share|proportion|distribution|\bof (total|sample|voters|respondents|population)")
+_MEAN = re.compile(r"\b(mean|average|avg|mittelwert|moyenne|promedio)\b")
+_OF_A_RATE = re.compile(r"\b(rates?|percent(age)?|pct|share|proportion|prob(ability)?|prevalence|p)\b")
+_NO_MEAN = (
+    "a median is not a mean: medians do not add up, and those of skewed amounts such as income lie lower"
+)
 _MOST_CLASSES = 200
 
 
@@ -35,7 +40,7 @@ def expected_names(spec: Spec, people: ListKeys | None, classes: Sequence[str]) 
         [] if spec.pivot else [name for entry in (*MEASURES, "classes") for name in spec.columns_of(entry)]
     )
     names = {squashed(part) for name in named if isinstance(name, str) for part in (name, *name.split("!!"))}
-    names |= _VALUE | {"count", *map(squashed, people.people.header if people else ())}
+    names |= _VALUE | {"count", "mean", *map(squashed, people.people.header if people else ())}
 
     def expected(text: str) -> bool:
         name = squashed(text[:400])
@@ -62,9 +67,50 @@ class Detector:
 
     def with_rate(self, classes: Sequence[str]) -> Spec:
         spec = self._spec
+        if spec.scale == MEANS and any(
+            self._is_median(c) for name in listed(spec.rate) for c in self._header.find(name)
+        ):
+            self._account.warn(f"is read as means, but {_NO_MEAN}", "use a column of means if there is one")
         if spec.rate or spec.numerator or spec.classes:
             return spec
-        return replace(spec, **(self._classes(classes) if classes else self._rate()))
+        return replace(spec, **(self._classes(classes) if classes else self._mean() or self._rate()))
+
+    def _is_median(self, column: int) -> bool:
+        return bool(re.search(r"\bmedian\b", self._header.words(column)))
+
+    def _mean(self) -> dict[str, Any] | None:
+        """A column that is called so, where none is called a rate."""
+        sheet, words = self._sheet, self._header.words
+        numeric = [
+            column for column in self._free if self._could_be_rate(column) and not PEOPLE.match(words(column))
+        ]
+        if self._spec.scale or any(
+            _OF_A_RATE.search(words(column)) or self._has_percents(column) for column in numeric
+        ):
+            return None
+        means = [column for column in numeric if _MEAN.search(words(column))]
+        others = [column for column in numeric if column not in means and not self._is_median(column)]
+        if len(means) == 1 and (not others or _MEAN.fullmatch(words(means[0]))):
+            self._account.reasons["mean"] = "it is named so"
+            return {"rate": self._header.name(means[0]), "scale": MEANS}
+        if means and not others:
+            problem = f"several columns could be the mean: {sheet.names(means)}"
+            raise question(
+                sheet.file, problem, replace(self._spec, rate=BLANK, scale=MEANS), rate="one of those"
+            )
+        if numeric and not others:
+            spec = replace(self._spec, rate=self._header.name(numeric[0]), scale=MEANS)
+            raise question(
+                sheet.file,
+                f"{sheet.names(numeric[:1])} is no rate, and {_NO_MEAN}. It can be used as one all the same",
+                spec,
+            )
+        return None
+
+    def _has_percents(self, column: int) -> bool:
+        return "%" in self._header.title(column) or any(
+            "%" in text for text in self._sheet.headed.filled(column)
+        )
 
     def with_keys(self, apart: Sequence[int] = ()) -> Spec:
         """`apart` are columns that tell rows apart without being keys."""

@@ -1,32 +1,26 @@
 """Stats folders: which files are tables, and what probjoin.toml says about them."""
 
-import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from os.path import realpath
 from pathlib import Path
 from typing import Any
 
-from probjoin_cli.core.tables import YES_NO, Table
-from probjoin_cli.errors import Assumption, DataError, ProbjoinError, Problem, UsageError
+from probjoin_cli.errors import DataError, ProbjoinError, Problem, UsageError
 from probjoin_cli.io.people import People
 from probjoin_cli.io.text import read_text
-from probjoin_cli.matching.keys import ListKeys
 from probjoin_cli.options import Settings
-from probjoin_cli.stats.config import LARGEST_CONFIG, Config, add_specs, as_entries, read_config
+from probjoin_cli.stats.config import LARGEST_CONFIG, Config, as_entries, read_config
 from probjoin_cli.stats.files import (
-    UNREAD_DATA,
     has_a_tables_name,
     is_parquet_folder,
     open_table,
     why_no_table,
 )
-from probjoin_cli.stats.nesting import nested
-from probjoin_cli.stats.outcomes import is_wanted, refuse_mixed
-from probjoin_cli.stats.reading import Reading, read_table
 from probjoin_cli.stats.spec import ENTRIES, Spec
+from probjoin_cli.stats.table_file import TableFile
 
 CONFIG = "probjoin.toml"
 
@@ -42,89 +36,144 @@ class Given:
 Sources = Sequence[str | Given]
 
 
-@dataclass
-class Stats:
-    readings: list[Reading] = field(default_factory=list)
-    problems: list[Problem] = field(default_factory=list)
-    ignored: dict[str, str] = field(default_factory=dict)
-    """The files that were not read, and why."""
-    undescribed: set[Path] = field(default_factory=set)
-    """The tables that probjoin.toml says nothing about."""
+@dataclass(frozen=True)
+class Entry:
+    folder: Path
+    spec: Spec
+    columns: People | None = None
+    """Where the table is in memory."""
 
     @property
-    def tables(self) -> tuple[Table, ...]:
-        return tuple(reading.table for reading in self.readings)
+    def path(self) -> Path:
+        return self.folder / self.spec.file
+
+
+class Catalogue:
+    """The tables that some sources hold, not yet read. Files that are `apart` serve another purpose."""
+
+    def __init__(self, sources: Sources, apart: Iterable[Path] = ()) -> None:
+        self.entries: list[Entry] = []
+        self.problems: list[Problem] = []
+        self.ignored: dict[str, str] = {}
+        """The files that are not read, and why."""
+        self.undescribed: set[Path] = set()
+        """The tables that probjoin.toml says nothing about."""
+        for source in dict.fromkeys(sources) if all(isinstance(each, str) for each in sources) else sources:
+            with noting(self.problems):
+                if isinstance(source, Given):
+                    self.entries.append(Entry(Path(), source.spec, source.columns))
+                else:
+                    self.entries += self._entries_in(Path(source))
+        others = set(map(realpath, apart))
+        if others and (kept := [each for each in self.entries if realpath(each.path) not in others]):
+            self.entries = kept
+        self._open: dict[Path, tuple[TableFile, ExitStack]] = {}
+        self._uses: Counter[Path] = Counter()
 
     @property
-    def warnings(self) -> list[Assumption]:
-        unread = [file for file, reason in self.ignored.items() if reason == UNREAD_DATA]
-        remedy = "save it as CSV, or list it under ignore in probjoin.toml"
-        found = [Assumption(f"{file} may be a table, but {UNREAD_DATA}", remedy) for file in unread]
-        return found + [warning for reading in self.readings for warning in reading.account.warnings]
+    def outcomes(self) -> list[str]:
+        """In the order, and the spelling, in which each is first named."""
+        names: dict[str, str] = {}
+        for name in filter(None, (entry.spec.outcome for entry in self.entries)):
+            names.setdefault(name.casefold(), name)
+        return list(names.values())
+
+    def about(self, outcome: str | None) -> list[Entry]:
+        """Where tables name one outcome, those that name none are about it too."""
+        if outcome is None or len(self.outcomes) < 2:
+            return self.entries
+        if unnamed := [entry for entry in self.entries if entry.spec.outcome is None]:
+            what = f"this table does not say which of {', '.join(self.outcomes)} it is about"
+            raise DataError.at(unnamed[0].path, what, "give it an outcome in probjoin.toml")
+        return [entry for entry in self.entries if str(entry.spec.outcome).casefold() == outcome.casefold()]
 
     @contextmanager
-    def noting_problems(self, path: str | None = None) -> Iterator[None]:
-        """How a table's file is read is said in its spec, and not by the options of the same names."""
+    def reading(self, outcomes: Collection[str | None]) -> Iterator[None]:
+        """Within this, a file stays open and in memory until the last of these outcomes' tables is read from it."""
+        names = {outcome.casefold() for outcome in outcomes if outcome}
+        wanted = (
+            each for each in self.entries if not each.spec.outcome or each.spec.outcome.casefold() in names
+        )
+        self._uses = Counter(entry.path for entry in wanted)
         try:
             yield
-        except UsageError as error:
-            self.problems += [as_entries(problem, ENTRIES) for problem in error.but(place=path).problems]
-        except DataError as error:
-            self.problems += [as_entries(problem, ENTRIES) for problem in error.problems]
-        except OSError as error:
-            self.problems.append(Problem(str(error.strerror), place=str(error.filename or path)))
+        finally:
+            while self._open:
+                self._open.popitem()[1][1].close()
+
+    @contextmanager
+    def opened(self, entry: Entry) -> Iterator[TableFile]:
+        if entry.columns is not None:
+            yield TableFile(entry.columns)
+            return
+        if entry.path not in self._open:
+            with ExitStack() as closing:
+                self._open[entry.path] = (
+                    TableFile(closing.enter_context(open_table(entry.path))),
+                    closing.pop_all(),
+                )
+        file, closing = self._open[entry.path]
+        self._uses[entry.path] -= 1
+        if self._uses[entry.path] > 0:
+            yield file
+            return
+        del self._open[entry.path]
+        with closing:
+            yield file
+
+    def _entries_in(self, path: Path) -> list[Entry]:
+        if not path.exists():
+            raise DataError.at(path, "there is no such folder or file")
+        config_path = _config_path(path)
+        config, folder = _config(config_path), config_path.parent
+        specs, new = list(config.specs), []
+        if path != config_path and not _is_stats_folder(path):
+            specs = [spec for spec in specs if realpath(folder / spec.file) == realpath(path)]
+            new = [] if specs else [path]
+        elif config_path.name == CONFIG:
+            named = {realpath(folder / file) for file in config.files}
+            for file in sorted(
+                file for file in folder.iterdir() if realpath(file) not in named and file != config_path
+            ):
+                if (reason := why_no_table(file, config.ignore)) is None:
+                    new.append(file)
+                elif not file.name.startswith("."):
+                    self.ignored[str(file)] = reason
+        if not specs and not new:
+            raise DataError.at(
+                path,
+                "there are no tables here; their names end in .csv, .tsv, .txt, .xlsx, .json or .parquet",
+            )
+        self.undescribed.update(new)
+        return [Entry(folder, spec) for spec in (*specs, *(Spec(file.name) for file in new))]
 
 
-def read_defaults(sources: Sources) -> Settings:
-    """The top-level entries of each probjoin.toml."""
-    defaults: dict[str, Any] = {}
+@contextmanager
+def noting(problems: list[Problem], path: str | None = None) -> Iterator[None]:
+    """How a table's file is read is said in its spec, and not by the options of the same names."""
+    try:
+        yield
+    except UsageError as error:
+        problems += [as_entries(problem, ENTRIES) for problem in error.but(place=path).problems]
+    except DataError as error:
+        problems += [as_entries(problem, ENTRIES) for problem in error.problems]
+    except OSError as error:
+        problems.append(Problem(str(error.strerror), place=str(error.filename or path)))
+
+
+def read_defaults(sources: Sources) -> dict[str | None, Settings]:
+    """The options in each probjoin.toml: by outcome, and under None those at the top."""
+    found: dict[str | None, dict[str, Any]] = {None: {}}
     for path in dict.fromkeys(_config_path(Path(source)) for source in sources if isinstance(source, str)):
-        for name, value in vars(_config(path).defaults).items():
-            if value is not None and defaults.setdefault(name, value) != value:
-                raise DataError.at(path, f"{name} differs from that in another folder", "keep one of them")
-    return Settings(**defaults)
-
-
-def read_stats(
-    sources: Sources, people: ListKeys | None, classes: Sequence[str] | None, outcome: str | None = None
-) -> Stats:
-    """Every table that can be read, sorted by name, and what is wrong with the others."""
-    stats = Stats()
-    found: list[tuple[Path, Spec, People | None]] = []
-    for source in dict.fromkeys(sources) if all(isinstance(each, str) for each in sources) else sources:
-        with stats.noting_problems():
-            if isinstance(source, Given):
-                found.append((Path(), source.spec, source.columns))
-            else:
-                found += [(folder, spec, None) for folder, spec in _specs(Path(source), stats)]
-    specs = [spec for _, spec, _ in found]
-    found = [each for each in found if is_wanted(each[1], specs, outcome)]
-    described = next(
-        ([*spec.classes, *filter(None, [spec.remainder])] for _, spec, _ in found if spec.classes), []
-    )
-    # A crosswalk gives the people a key that any later table may use.
-    for folder, spec, columns in sorted(found, key=lambda each: not each[1].crosswalk):
-        path = folder / spec.file
-        with (
-            stats.noting_problems(str(path)),
-            open_table(path) if columns is None else nullcontext(columns) as table,
-        ):
-            stats.readings.append(read_table(table, spec, folder, people, classes or described))
-    readings = sorted(_named(stats.readings), key=lambda reading: reading.table.name)
-    order = tuple(classes or described) or max(
-        (each.table.classes for each in readings), key=len, default=YES_NO
-    )
-    stats.readings = []
-    for reading in readings:
-        with stats.noting_problems():
-            stats.readings.append(replace(reading, table=_in_order(reading.table, order)))
-    with stats.noting_problems():
-        refuse_mixed(stats.readings)
-        tables = nested(stats.tables)
-        stats.readings = [
-            replace(each, table=table) for each, table in zip(stats.readings, tables, strict=True)
-        ]
-    return stats
+        config = _config(path)
+        for outcome, settings in [(None, config.defaults), *config.by_outcome.items()]:
+            defaults = found.setdefault(outcome, {})
+            for name, value in vars(settings).items():
+                if value is not None and defaults.setdefault(name, value) != value:
+                    raise DataError.at(
+                        path, f"{name} differs from that in another folder", "keep one of them"
+                    )
+    return {outcome: Settings(**defaults) for outcome, defaults in found.items()}
 
 
 def files_read(sources: Sequence[str]) -> Iterator[Path]:
@@ -133,7 +182,10 @@ def files_read(sources: Sequence[str]) -> Iterator[Path]:
         yield (config_path := _config_path(path))
         with suppress(ProbjoinError, OSError):
             yield from (config_path.parent / file for file in _config(config_path).files)
-            yield from (folder / spec.file for folder, spec in _specs(path, Stats()))
+            yield from (entry.path for entry in Catalogue([str(path)]).entries)
+            yield from (
+                Path(each.calibrate) for each in read_defaults([str(path)]).values() if each.calibrate
+            )
 
 
 def would_be_read(file: Path, sources: Sequence[str]) -> bool:
@@ -160,78 +212,3 @@ def _is_stats_folder(path: Path) -> bool:
 
 def _config(path: Path) -> Config:
     return read_config(read_text(str(path), LARGEST_CONFIG), str(path)) if path.is_file() else Config()
-
-
-def _specs(path: Path, stats: Stats) -> Iterator[tuple[Path, Spec]]:
-    if not path.exists():
-        raise DataError.at(path, "there is no such folder or file")
-    config_path = _config_path(path)
-    config, folder = _config(config_path), config_path.parent
-    specs, new = list(config.specs), []
-    if path != config_path and not _is_stats_folder(path):
-        specs = [spec for spec in specs if realpath(folder / spec.file) == realpath(path)]
-        new = [] if specs else [path]
-    elif config_path.name == CONFIG:
-        named = {realpath(folder / file) for file in config.files}
-        for file in sorted(
-            file for file in folder.iterdir() if realpath(file) not in named and file != config_path
-        ):
-            if (reason := why_no_table(file, config.ignore)) is None:
-                new.append(file)
-            elif not file.name.startswith("."):
-                stats.ignored[str(file)] = reason
-    if not specs and not new:
-        raise DataError.at(
-            path, "there are no tables here; their names end in .csv, .tsv, .txt, .xlsx, .json or .parquet"
-        )
-    stats.undescribed.update(new)
-    return ((folder, spec) for spec in (*specs, *(Spec(file.name) for file in new)))
-
-
-def write_specs(stats: Stats) -> list[str]:
-    """Add the spec of each table that has none to its folder's probjoin.toml, and return those files' names."""
-    new: dict[Path, list[Spec]] = {}
-    for reading in stats.readings:
-        if reading.folder / reading.spec.file in stats.undescribed:
-            new.setdefault(reading.folder / CONFIG, []).append(reading.spec)
-    for path, specs in new.items():
-        add_specs(path, specs)
-    return list(map(str, new))
-
-
-def _named(readings: Sequence[Reading]) -> Iterator[Reading]:
-    """A table is called after its file, and also after its keys or a number if it must be."""
-
-    def stem(reading: Reading) -> str:
-        own = Path(re.sub(r"(?i)\.gz$", "", reading.spec.file)).stem
-        # A file's name need not be UTF-8, but a column's must.
-        return reading.spec.name or own.encode(errors="replace").decode().replace("?", "_")
-
-    stems = Counter(map(stem, readings))
-    taken: set[str] = set()
-    for reading in readings:
-        name = stem(reading)
-        if stems[name] > 1 and not reading.spec.name and name != "_".join(reading.table.keys):
-            name = "_".join([name, *reading.table.keys])
-        if name in taken:
-            name += f"_{sum(other.startswith(name) for other in taken) + 1}"
-        while name in taken:
-            name += "_"
-        taken.add(name)
-        yield replace(reading, table=reading.table.throughout(name=name))
-
-
-def _in_order(table: Table, classes: tuple[str, ...]) -> Table:
-    if table.classes == classes:
-        return table
-    own, wanted = ([name.casefold() for name in names] for names in (table.classes, classes))
-    if sorted(own) != sorted(wanted):
-        has = "one rate" if table.classes == YES_NO else f"the classes {', '.join(table.classes)}"
-        raise DataError(
-            f"{table.file} has {has}, and every table must have the classes {', '.join(classes)}",
-            'give its columns those names with classes = { name = "column", ... }',
-        )
-    rates = table.rates[:, [own.index(name) for name in wanted]]
-    return replace(
-        table, classes=classes, rates=rates, margins=tuple(_in_order(each, classes) for each in table.margins)
-    )

@@ -10,7 +10,7 @@ from probjoin_cli.core.arrays import Bools, Floats
 from probjoin_cli.stats.account import Account
 from probjoin_cli.stats.arithmetic import Ratio, is_share_of_the_rows
 from probjoin_cli.stats.sheet import Sheet
-from probjoin_cli.stats.spec import BLANK, PRECISIONS, Spec, question, toml_value
+from probjoin_cli.stats.spec import BLANK, MEANS, PRECISIONS, Spec, question, toml_value
 
 COUNT = frozenset({"count", "counts"})
 SAMPLE = re.compile(
@@ -126,9 +126,9 @@ class HeadCounts:
         theirs = [sheet.header.texts[c] for name in spec.columns_of("rate") for c in sheet.header.find(name)]
         if theirs and len(own) > 1 and len(theirs[0]) > 1 and own[0] != theirs[0][0] and not is_alone:
             return "it is under another heading"
-        if (
-            miss := self._miss(column)
-        ) is not None and miss > 3 * self._facts.rounding + 0.03 * self._total_rate():
+        if (miss := self._miss(column)) is not None and miss > 3 * self._facts.rounding + 0.03 * abs(
+            self._total_rate()
+        ):
             return "weighted by it, the rates do not give the Total row"
         if _SOME_OF_THEM.search(sheet.header.words(column)):
             return "it is named as only some of the people"
@@ -177,7 +177,7 @@ class HeadCounts:
     def _holds_cases(self, column: int) -> bool:
         """Whether a count is of those who have the outcome."""
         facts = self._facts
-        if facts.ratio or self._spec.classes:
+        if facts.ratio or self._spec.classes or self._spec.scale == MEANS:
             return bool(facts.ratio and facts.ratio.numerator == column)
         counts = self._sheet.figures(column, of_people=True)
         rows = facts.is_cell & (counts > 0) & (facts.rates > 0)
@@ -206,7 +206,7 @@ class HeadCounts:
     def _miss(self, column: int, of_cases: bool = False) -> float | None:
         """How far the rates, weighted by a column, are from the Total. None unless it adds up to the Total's."""
         facts, amounts = self._facts, self._sheet.figures(column, of_people=True)
-        rows = facts.is_cell & (amounts > 0) & (facts.rates > (0 if of_cases else -1))
+        rows = facts.is_cell & (amounts > 0) & (facts.rates > (0 if of_cases else -np.inf))
         if (
             facts.total is None
             or rows.sum() < 2
@@ -219,7 +219,7 @@ class HeadCounts:
     def _giving_the_total(self, columns: Sequence[int]) -> int | None:
         """The one column that does so within rounding, where the others and a plain mean do not."""
         facts = self._facts
-        allowed = 1.5 * facts.rounding + 1e-4 * self._total_rate()
+        allowed = 1.5 * facts.rounding + 1e-4 * abs(self._total_rate())
         fitting = [
             column for column in columns[:50] if (miss := self._miss(column)) is not None and miss <= allowed
         ]

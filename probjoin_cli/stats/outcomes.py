@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 
 from probjoin_cli.core.probability import log_odds, off_zero
-from probjoin_cli.errors import DataError, Option, UsageError
+from probjoin_cli.errors import DataError
 from probjoin_cli.evidence.margins import locate
 from probjoin_cli.stats.reading import Reading
 from probjoin_cli.stats.spec import BLANK, Spec, listed
@@ -17,27 +17,6 @@ _FAR_APART = 0.25  # in log-odds, for the usual cell
 _WHEN = re.compile(
     r"(?<!\d)(19|20)\d\d([-/ –_]?[qtmw]?\d{1,4})?(?!\d)|(year|wave|period|quarter|phase)\W*\d+"
 )
-
-
-def is_wanted(spec: Spec, specs: Sequence[Spec], chosen: str | None) -> bool:
-    """Where tables name one outcome, those that name none are about it too."""
-    names = sorted({each.outcome.casefold() for each in specs if each.outcome})
-    if chosen is not None and chosen.casefold() not in names:
-        there = f"there are {', '.join(names)}" if names else 'say outcome = "..." under each [[table]]'
-        raise UsageError((Option("outcome"), f": no table is about {chosen!r}"), there)
-    if len(names) < 2:
-        return True
-    if chosen is None:
-        raise DataError(
-            f"the tables are about {' and '.join(names)}", ("choose one with ", Option("outcome", ...))
-        )
-    if spec.outcome is None:
-        raise DataError.at(
-            spec.file,
-            f"this table does not say which of {', '.join(names)} it is about",
-            "give it an outcome",
-        )
-    return spec.outcome.casefold() == chosen.casefold()
 
 
 def refuse_mixed(readings: Sequence[Reading]) -> None:
@@ -52,9 +31,9 @@ def refuse_mixed(readings: Sequence[Reading]) -> None:
             continue
         cells = locate(one.table, other.table)
         own, theirs = (log_odds(off_zero(rates)) for rates in (one.table.rates, other.table.rates[cells]))
-        if (cells >= 0).any() and np.median(np.abs(own - theirs)[cells >= 0]) > _FAR_APART:
+        if (cells >= 0).any() and np.median(np.abs(own - theirs)[cells >= 0]) > _FAR_APART * one.table.reach:
             problem = (
-                f"the tables {one.table.name} and {other.table.name} have the same keys and far different rates, so "
+                f"the tables {one.table.name} and {other.table.name} have the same keys and far different figures, so "
                 "they seem to be about different outcomes. Name each one's; tables that name the same are averaged"
             )
             both = "\n\n".join(replace(each.spec, outcome=BLANK).as_toml() for each in (one, other))

@@ -19,11 +19,24 @@ _NAMES = {
         rf"\b(high|upper)\b.*{_LIMITS}|{_LIMITS}.*\b(high|upper)\b|^(high|upper|u[bcl]l?)$|ci\d*ub"
     ),
 }
+_DEVIATION = re.compile(r"standard dev|^(sd|std?[ .]*dev\w*|std)\b|\b(sd|std)$")
 _NARROW = 6
 
 
 def is_about_precision(sheet: Sheet, column: int) -> bool:
-    return any(_is_named(sheet, column, entry) for entry in _NAMES)
+    return any(_is_named(sheet, column, entry) for entry in _NAMES) or _is_deviation(sheet, column)
+
+
+def deviation_after(sheet: Sheet, mean: int) -> int | None:
+    """The column of standard deviations, which may have a count or an error between it and its means."""
+    after = range(mean + 1, min(mean + 3, len(sheet.columns)))
+    return next((column for column in after if _is_deviation(sheet, column)), None)
+
+
+def _is_deviation(sheet: Sheet, column: int) -> bool:
+    return bool(_DEVIATION.search(sheet.header.words(column))) and not _is_named(
+        sheet, column, "standard_error"
+    )
 
 
 def found_precision(sheet: Sheet, places: Places, free: Sequence[int]) -> tuple[Places, str]:
@@ -116,7 +129,7 @@ def margin_of_a_share(shares: Floats, people: Floats, of_part: Floats, of_whole:
 
 def sizes_worth(rates: Floats, errors: Floats) -> Floats:
     """The size of the simple random sample that would be as precise."""
-    errors = np.where(errors > 0, errors, np.nan).clip(1e-7, 0.5)
+    errors = np.where(errors > 0, errors, np.nan).clip(1e-9, 0.5)
     # A published 0% still has a margin, which a rate of exactly 0 could not.
     inside = np.clip(rates, errors, 1 - errors)
     return inside * (1 - inside) / errors**2

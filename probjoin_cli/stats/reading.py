@@ -1,23 +1,19 @@
 """One table, from its file and its spec."""
 
-import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from probjoin_cli.core.arrays import Floats
-from probjoin_cli.core.tables import YES_NO, Table
+from probjoin_cli.core.tables import MEAN, YES_NO, Table
 from probjoin_cli.errors import DataError, Option
-from probjoin_cli.io.people import People
-from probjoin_cli.io.streams import Source
 from probjoin_cli.matching.keys import ListKeys
 from probjoin_cli.matching.kinds import kind_of
 from probjoin_cli.matching.names import key_name
 from probjoin_cli.stats.account import Account
 from probjoin_cli.stats.across import Places, columns_across, keys_across, stacked
-from probjoin_cli.stats.body import read_sheet
 from probjoin_cli.stats.cells import CellMaker
 from probjoin_cli.stats.crosswalk import CrosswalkFile, Route
 from probjoin_cli.stats.detection import Detector, expected_names, free_columns
@@ -31,9 +27,10 @@ from probjoin_cli.stats.persons import refuse_people
 from probjoin_cli.stats.pivot import pivot_columns, pivoted
 from probjoin_cli.stats.places import named_by_values, suited_to_prefixes, with_wider_margins
 from probjoin_cli.stats.pooling import Repeats
-from probjoin_cli.stats.precision import found_precision
+from probjoin_cli.stats.precision import deviation_after, found_precision
 from probjoin_cli.stats.sheet import Sheet
-from probjoin_cli.stats.spec import MEASURES, PRECISIONS, Spec, listed
+from probjoin_cli.stats.spec import MEANS, MEASURES, PRECISIONS, Spec, listed
+from probjoin_cli.stats.table_file import TableFile
 from probjoin_cli.stats.table_keys import described, usable_keys, with_routes
 from probjoin_cli.stats.totals import Totals
 from probjoin_cli.stats.values import ValueReader, Values
@@ -54,13 +51,17 @@ class Reading:
     """Labels of rows that are not of their key: blanks, or races in a column of sexes."""
     pooled_over: list[str] = field(default_factory=list)
     suppressed_from: str | None = None
+    has_errors: bool = False
+    """Of a table of means: whether it states their precision."""
+    deviation: float | None = None
+    """Likewise: the standard deviation among people, if it shows that."""
 
 
 def read_table(
-    source: Source | People, spec: Spec, folder: Path, people: ListKeys | None, classes: Sequence[str]
+    file: TableFile, spec: Spec, folder: Path, people: ListKeys | None, classes: Sequence[str]
 ) -> Reading:
     """`people` is None where there is no person table."""
-    return _Reader(source, spec, folder, people, classes).read()
+    return _Reader(file, spec, folder, people, classes).read()
 
 
 class _Reader:
@@ -68,21 +69,17 @@ class _Reader:
 
     def __init__(
         self,
-        source: Source | People,
+        file: TableFile,
         spec: Spec,
         folder: Path,
         people: ListKeys | None,
         classes: Sequence[str],
     ) -> None:
         self._spec, self._folder, self._people, self._classes = spec, folder, people, classes
-        self._account = Account(source.name)
-        sha256 = _hash(source.chunks(again=True)) if isinstance(source, Source) else None
-        sheet = read_sheet(source, spec, expected_names(spec, people, classes), self._account)
+        sheet, self._account = file.sheet(spec, expected_names(spec, people, classes))
+        self._sha256 = file.sha256
         if spec.keys is None:
             refuse_people(sheet)
-        self._sha256 = sha256 or _hash(
-            repr(each.texts).encode() + each.codes.tobytes() for each in sheet.columns
-        )
         self._crosswalk = CrosswalkFile(spec, folder) if spec.crosswalk else None
         if (lines := sheet.header.lines) != [1]:
             self._spec = replace(spec, header_row=lines if len(lines) > 1 else lines[0])
@@ -123,7 +120,9 @@ class _Reader:
         )
         table = described(suited_to_prefixes(table, self._people), self._sheet, self._spec, totals.keys)
         found = cells.missing_count, cells.missing, self._left_out, repeats.pooled_over, cells.suppressed_from
-        return Reading(table, self._spec, self._account, self._folder, *found)
+        return Reading(
+            table, self._spec, self._account, self._folder, *found, reader.has_errors, reader.deviation
+        )
 
     def _detector(self) -> Detector:
         promised = self._crosswalk.likely_keys if self._crosswalk else ()
@@ -152,6 +151,8 @@ class _Reader:
             "numerator_margin" in places and not spec.denominator_margin
         ):
             self._add_precision(places)
+        if spec.scale == MEANS and not across and spec.standard_deviation is None:
+            self._add_deviation(places)
         if across:
             years = [column for column in sheet.named if is_another_occasion(sheet, column)]
             kept = [*columns.values(), *(column for column in years if column not in listed(places))]
@@ -169,6 +170,12 @@ class _Reader:
                 self._account.reasons[entry] = reason
                 if not self._spec.across:
                     self._spec = replace(self._spec, **{entry: names if len(names) > 1 else names[0]})  # type: ignore[arg-type]
+
+    def _add_deviation(self, places: Places) -> None:
+        if (column := deviation_after(self._sheet, places["rate"][0][0])) is not None:
+            places["standard_deviation"] = [[column]]
+            self._spec = replace(self._spec, standard_deviation=self._sheet.header.name(column))
+            self._account.reasons["standard_deviation"] = "it follows the mean"
 
     def _read_keys(
         self, columns: dict[str, int], places: Places
@@ -246,7 +253,8 @@ class _Reader:
     def _blank(self, reader: ValueReader) -> Table:
         """A table with its name and classes, and no cells yet."""
         spec = self._spec
-        names = (*spec.classes, *filter(None, [spec.remainder])) if spec.classes else YES_NO
+        names: tuple[str, ...] = MEAN if spec.scale == MEANS else YES_NO
+        names = (*spec.classes, *filter(None, [spec.remainder])) if spec.classes else names
         if len({name.casefold() for name in names}) < len(names):
             raise DataError.at(self._sheet.file, "two classes have the same name")
         empty = Table(spec.name or "", (), (), np.empty((0, 0), np.intp), np.empty((0, 0)), names)
@@ -261,10 +269,3 @@ def _places(sheet: Sheet, spec: Spec, entries: Sequence[str] = (*MEASURES, "clas
         sums = (spec.classes or {}).values() if entry == "classes" else [getattr(spec, entry)]
         places[entry] = [[sheet.place(name, entry) for name in listed(names)] for names in sums]
     return places
-
-
-def _hash(chunks: Iterable[bytes]) -> str:
-    digest = hashlib.sha256()
-    for chunk in chunks:
-        digest.update(chunk)
-    return digest.hexdigest()

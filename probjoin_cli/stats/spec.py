@@ -25,10 +25,12 @@ ColumnName = str | int
 ByLabel = dict[str, ColumnName]
 
 PRECISIONS = ("margin_of_error", "standard_error", "low", "high", "numerator_margin", "denominator_margin")
-MEASURES = ("rate", "numerator", "denominator", "count", "sample_size", *PRECISIONS)
+MEASURES = ("rate", "numerator", "denominator", "count", "sample_size", "standard_deviation", *PRECISIONS)
 """The entries that name a column of numbers, or with `across` one for each label."""
 SUMS = ("numerator", "denominator", "count", "sample_size", "numerator_margin", "denominator_margin")
 """Those that may name several, to be added up."""
+MEANS = "means"
+"""The `scale` of a spec whose `rate` is written `mean`. A column of means is found and read as one of rates is."""
 BLANK = "?"
 """In a suggested spec, what only the user can know."""
 
@@ -101,6 +103,7 @@ class Spec:
     sample_size: Any = _entry(_MEASURE | _POSITIVE)
     margin_of_error: Any = _entry(_MEASURE)
     standard_error: Any = _entry(_MEASURE)
+    standard_deviation: Any = _entry(_MEASURE)
     low: Any = _entry(_MEASURE)
     high: Any = _entry(_MEASURE)
     numerator_margin: Any = _entry(_MEASURE)
@@ -124,11 +127,13 @@ class Spec:
         lines = ["[[table]]"]
         for name, value in vars(self).items():
             comment = " ".join((comments or {}).get(name, "").split())
+            if self.scale == MEANS and name in ("rate", "scale"):
+                name, value = "mean", value if name == "rate" else None
             lines += [] if value is None else [f"{name} = {toml_value(value)}{comment and '  # '}{comment}"]
         return "\n".join(lines)
 
 
-ENTRIES: dict[str, Form] = {each.name: each.metadata["form"] for each in fields(Spec)}
+ENTRIES: dict[str, Form] = {each.name: each.metadata["form"] for each in fields(Spec)} | {"mean": _MEASURE}
 
 
 def listed(entry: Any) -> list[Any]:

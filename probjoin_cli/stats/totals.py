@@ -182,7 +182,7 @@ def _sum_of_the_rest(
         others >= 5 if are_people else _lie_among(own_rate, rates[~is_own])
     )
     is_mean = (np.abs(own / rest - 1) < 0.01) & (
-        np.abs(own_rate - rest_rate) <= 2 * rounding + 0.01 * rest_rate
+        np.abs(own_rate - rest_rate) <= 2 * rounding + 0.01 * np.abs(rest_rate)
     )
     return code if (is_exact | (is_mean & are_people)).mean() > 0.8 else -1
 

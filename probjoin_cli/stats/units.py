@@ -167,4 +167,6 @@ def _question(
         )
     problem = f"the rates are above 1, as on line {sheet.lines[row]}, and nothing says what they are out of"
     offered = SCALES_OFFERED + (', or scale = "count" if they are people' if spec.classes else "")
+    if not spec.classes:
+        problem += ". If they are averages, such as of income, write mean in place of rate and give no scale"
     return question(sheet.file, problem, spec, scale=offered)

@@ -16,13 +16,13 @@ from probjoin_cli.stats.arithmetic import Ratio, half_last_digit, ratio_for
 from probjoin_cli.stats.figures import read_figures
 from probjoin_cli.stats.precision import limits_in, margin_of_a_share, sizes_worth, standard_errors
 from probjoin_cli.stats.sheet import Sheet
-from probjoin_cli.stats.spec import BLANK, PRECISIONS, Spec, listed, question, toml_value
+from probjoin_cli.stats.spec import BLANK, MEANS, PRECISIONS, Spec, listed, question, toml_value
 from probjoin_cli.stats.suppression import Withheld, highest_rates
 from probjoin_cli.stats.units import as_shown_percents, confidence_of, own_unit, scale_of, unit_in_notes
 
 _DIVISORS: dict[Any, float] = {"fraction": 1, "percent": 100}
 _ROUNDING = 0.03
-_MOST_PEOPLE = 1e12
+_MOST_PEOPLE, _LARGEST_MEAN = 1e12, 1e15
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def numbers_in(sheet: Sheet, spec: Spec, column: int, decimal: str, what: str) -
     problem = "is not a number; mend it, or list it under missing in probjoin.toml"
     _require(numbers != NOT_A_NUMBER, sheet, column, what, problem)
     _require(
-        ~(numbers < 0) | (what == "low"),
+        ~(numbers < 0) | (what in ("low", "mean") or (what == "high" and spec.scale == MEANS)),
         sheet,
         column,
         what,
@@ -74,6 +74,9 @@ class ValueReader:
         self.out_of: Any = 1.0
         """What the rates were printed out of."""
         self.withheld: Withheld | None = None
+        self.has_errors = False
+        self.deviation: float | None = None
+        """Among people, for a table of means that shows it."""
         self._own_counts: Floats | None = None
         texts = [text for column in listed(places) for text in sheet.columns[column].some()]
         self._decimal_shown = spec.decimal or decimal_mark(texts)
@@ -86,13 +89,18 @@ class ValueReader:
     @cached_property
     def ratio(self) -> Ratio | None:
         """The columns whose ratio the rate is."""
-        if not self.spec.rate or self.spec.across:
+        if not self.spec.rate or self.spec.across or self.spec.scale == MEANS:
             return None
         units = {column: own_unit(self._sheet, column) for column in self._free}
         return ratio_for(self._sheet, self.places["rate"][0][0], units)
 
     def read_rates(self) -> Floats:
         """(rows, classes)"""
+        if self.spec.scale == MEANS:
+            means = self._sums("rate")
+            self._require(~(np.abs(means) > _LARGEST_MEAN), "rate", "is too large")
+            self.rounding = half_last_digit(means)
+            return np.hstack([means, 1 - means])
         if self.spec.numerator:
             counts = self._own_counts = self._people("denominator")
             events = self._people("numerator")
@@ -108,7 +116,7 @@ class ValueReader:
             counts = self._people("count")
         if counts is not None:
             rates[counts == 0] = np.nan
-        if np.isnan(rates[:, 0]).any():
+        if np.isnan(rates[:, 0]).any() and self.spec.scale != MEANS:
             self.withheld = self._withheld(rates[:, 0], counts)
         sizes = self._sizes(rates[:, 0], counts)
         if counts is None or (filled := _filled(counts, np.nanmin)) is None:
@@ -186,7 +194,11 @@ class ValueReader:
 
     def _terms(self, entry: str, columns: list[int]) -> Floats:
         """(columns, rows)"""
-        what = entry.replace("classes", "rate").replace("_", " ")
+        what = (
+            "mean"
+            if entry == "rate" and self.spec.scale == MEANS
+            else entry.replace("classes", "rate").replace("_", " ")
+        )
         return np.array(
             [numbers_in(self._sheet, self.spec, c, self._decimal_in(entry, c), what) for c in columns]
         )
@@ -259,9 +271,28 @@ class ValueReader:
             sizes = self._people("sample_size")
         sizes = None if sizes is None else _filled(np.where(sizes > 0, sizes, np.nan), np.nanmin)
         errors = self._errors(rates, counts)
+        if self.spec.scale == MEANS:
+            return self._sizes_of_means(sizes, errors)
         if errors is None or np.isnan(worth := sizes_worth(rates, errors)).all():
             return sizes
         return _filled(worth if sizes is None else np.where(np.isnan(worth), sizes, worth), np.nanmedian)
+
+    def _sizes_of_means(self, people: Floats | None, errors: Floats | None) -> Floats | None:
+        """1 / error² where the errors are known, and else the people."""
+        if "standard_deviation" in self.places:
+            squares = np.minimum(self._sums("standard_deviation")[:, 0], _LARGEST_MEAN) ** 2
+            weights = np.where(squares > 0, 1 if people is None else people, 0)
+            # A small cell's own deviation is too unsure to weigh it by, so all share one.
+            self.deviation = (
+                float(np.nan_to_num(squares) @ weights / weights.sum()) ** 0.5 if weights.any() else None
+            )
+        if errors is None or not (errors > 0).any():
+            return people
+        self.has_errors = True
+        errors = np.where(errors > 0, errors.clip(1e-30, _LARGEST_MEAN), np.nan)
+        if self.deviation is None and people is not None and "sample_size" in self.places:
+            self.deviation = float(np.nanmedian(errors * people**0.5))
+        return _filled(errors**-2, np.nanmedian)
 
     def _errors(self, rates: Floats, counts: Floats | None) -> Floats | None:
         entry = next((entry for entry in PRECISIONS if entry in self.places), None)
@@ -278,7 +309,11 @@ class ValueReader:
             usual = 0.95 if entry == "low" else 0.9
             confidence = self.spec.confidence or confidence_of(self._sheet, self.places[entry][0][0], usual)
             self.spec, errors = replace(self.spec, confidence=confidence), standard_errors(errors, confidence)
-        if (errors > 0.7).sum() > (errors <= 0.7).sum() and not self.spec.numerator:
+        if (
+            (errors > 0.7).sum() > (errors <= 0.7).sum()
+            and not self.spec.numerator
+            and self.spec.scale != MEANS
+        ):
             problem = f"the {entry} column is too large to be on the rate's scale"
             without = replace(
                 self.spec, margin_of_error="", standard_error=None, low=None, high=None, confidence=None

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from probjoin_cli.core.probability import normalise
-from probjoin_cli.core.tables import YES_NO, Table
+from probjoin_cli.core.tables import MEAN, Table
 from probjoin_cli.errors import DataError
 from probjoin_cli.evidence.margins import people_in_cells
 from probjoin_cli.matching.kinds import kind_of
@@ -31,10 +31,11 @@ def _with_overall(table: Table, spec: Spec) -> Table:
         rates = np.array([given.get(name.casefold(), np.nan) for name in table.classes])
     else:
         rates = np.array([spec.overall, 1 - spec.overall])
-    if len(rates) != len(table.classes) or not (rates >= 0).all() or abs(rates.sum() - 1) > 0.021:
+    is_possible = (rates >= 0).all() or table.classes == MEAN
+    if len(rates) != len(table.classes) or not is_possible or not abs(rates.sum() - 1) <= 0.021:
         wanted = (
             "a fraction, such as 0.126"
-            if table.classes == YES_NO
+            if len(table.shown_classes) == 1
             else "a fraction for each class, adding up to 1"
         )
         raise DataError.at(spec.file, f"overall must be {wanted}")

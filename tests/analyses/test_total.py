@@ -9,7 +9,8 @@ from probjoin_cli.analyses import shared_error, total
 from probjoin_cli.io.opening import open_people
 from probjoin_cli.options import Settings
 from probjoin_cli.scoring import uncertainty
-from probjoin_cli.scoring.job import Job
+from probjoin_cli.scoring.findings import Findings
+from probjoin_cli.scoring.run import Run
 from probjoin_cli.scoring.uncertainty import Uncertainty
 from simulation import column, csv_text, labels, write_people, write_tables
 from support import SAMPLES, records
@@ -93,13 +94,14 @@ def test_90_percent_bounds_cover_about_90_percent(write, tmp_path, monkeypatch, 
     for _ in range(100):
         ward, truth, outcomes = world(random, write, classes, one_survey)
         with open_people(str(tmp_path / "people.csv")) as people:
-            job = Job(people, [str(tmp_path / "stats")], Settings()).fit()
+            run = Run(people, [str(tmp_path / "stats")], Settings()).fit()
+            job = run.job
             cells = np.hstack(
                 [found.cells for found in people.map(job.matcher, job.matcher.columns, again=True)]
             )
-            by_ward = np.array([row[3:5] for row in total.Totals(job, ["ward"], 0.9).rows])
+            by_ward = np.array([row[3:5] for row in total.Totals(Findings(run), ["ward"], 0.9).rows])
         with open_people(str(tmp_path / "people.csv")) as people:
-            whole = total.Totals(Job(people, job.model, Settings()).fit(), level=0.9).rows[0][2:4]
+            whole = total.Totals(Findings(Run(people, job.model, Settings()).fit()), level=0.9).rows[0][2:4]
         evidence = job.model.lookup(cells)
         low, high = Uncertainty(job.model).bounds(evidence, job.model.score(evidence), 0.9)
         rows.append(np.mean((low[:, 0] <= truth) & (truth <= high[:, 0])))
@@ -121,8 +123,8 @@ def test_folding_cells_to_save_memory_keeps_the_bounds(write, tmp_path, monkeypa
 
     def widths():
         with open_people(str(tmp_path / "people.csv")) as people:
-            job = Job(people, [str(tmp_path / "stats")], Settings("bayes")).fit()
-            return np.array([row[4] - row[3] for row in total.Totals(job, ["ward"]).rows])
+            run = Run(people, [str(tmp_path / "stats")], Settings("bayes")).fit()
+            return np.array([row[4] - row[3] for row in total.Totals(Findings(run), ["ward"]).rows])
 
     exact = widths()
     monkeypatch.setattr(shared_error, "_MOST_SUMS", 2000)

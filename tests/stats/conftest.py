@@ -1,8 +1,7 @@
 import pytest
 
 from probjoin_cli.errors import DataError
-from probjoin_cli.stats.folder import read_stats
-from support import people_with
+from support import stats_in
 
 
 @pytest.fixture
@@ -12,7 +11,7 @@ def table(write, tmp_path):
     def read(text, entries=None, keys=("zip", "sex", "age", "state")):
         write("stats/t.csv", text)
         write("stats/probjoin.toml", f'[[table]]\nfile = "t.csv"\n{entries}' if entries else "")
-        stats = read_stats([str(tmp_path / "stats")], keys and people_with(keys), None)
+        stats = stats_in(tmp_path / "stats", keys)
         if stats.problems:
             raise DataError.of(stats.problems)
         (only,) = stats.tables

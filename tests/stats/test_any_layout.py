@@ -13,9 +13,8 @@ from hypothesis import given, note, settings
 from hypothesis import strategies as st
 
 from probjoin_cli.evidence.base_rate import as_stated
-from probjoin_cli.stats.folder import read_stats
 from probjoin_cli.stats.spec import Spec
-from support import cells, people_with, suggestions
+from support import cells, stats_in, suggestions
 
 LABELS = {
     "age": {"18 to 24": "18-24", "25-44 years": "25-44", "45–64": "45-64", "65 and over": "65+"},
@@ -108,7 +107,7 @@ def read(folder, key, published):
     entries = {"file": "t.csv", **published.entries}
     for _ in range(5):
         (folder / "probjoin.toml").write_text(Spec(**entries).as_toml())
-        stats = read_stats([str(folder)], people_with([key]), None)
+        stats = stats_in(folder, [key])
         warned = [warning.text() for warning in stats.warnings if "without counts" in warning.text()]
         if warned:
             entries["count"] = published.answers["count"]

@@ -5,8 +5,7 @@ import pytest
 
 from probjoin_cli.errors import DataError
 from probjoin_cli.evidence.base_rate import as_stated
-from probjoin_cli.stats.folder import read_stats
-from support import cells, people_with
+from support import cells, stats_in
 
 BY_STATE = 'keys = { state = "state" }\nnumerator = "cases"\ndenominator = "pop"'
 BY_PARTY = (
@@ -24,9 +23,7 @@ def overall(table):
 
 
 def warnings_of(folder, keys):
-    return " ".join(
-        each.what for each in read_stats([str(folder / "stats")], people_with(keys), None).warnings
-    )
+    return " ".join(each.what for each in stats_in(folder / "stats", keys).warnings)
 
 
 @pytest.mark.parametrize(
@@ -63,7 +60,7 @@ def test_a_workbooks_cells_are_what_they_show(tmp_path, header, values, first_fo
         book.active.append(row)
     book.active["B2"].number_format = first_format
     book.save(tmp_path / "t.xlsx")
-    (found,) = read_stats([str(tmp_path)], None, None).tables
+    (found,) = stats_in(tmp_path).tables
     assert found.rates[:, 0] == pytest.approx(rates)
 
 

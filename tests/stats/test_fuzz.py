@@ -19,6 +19,7 @@ from probjoin_cli.options import Settings
 from probjoin_cli.scoring.fitting import fit_summary
 from probjoin_cli.stats.config import read_config
 from probjoin_cli.stats.reading import read_table
+from probjoin_cli.stats.table_file import TableFile
 from support import people_with
 
 PIECES = [
@@ -117,7 +118,7 @@ def test_layouts_and_specs(data, width, with_people):
     with suppress(DataError, UsageError):
         (spec,) = read_config("\n".join(['[[table]]\nfile = "t"', *entries]), "probjoin.toml").specs
         people = people_with(NAMES[:3]) if with_people else None
-        tables = [read_table(Source.of(text, "t"), spec, Path(), people, ()).table]
+        tables = [read_table(TableFile(Source.of(text, "t")), spec, Path(), people, ()).table]
         everyone = Summary.of(np.arange(len(tables[0].rates))[None, :], None, 100)
         (prepared,) = fit_summary(tables, everyone, Settings()).prepared
         np.testing.assert_allclose(prepared.rates.sum(axis=1), 1)

@@ -180,7 +180,7 @@ def test_several_outcomes_from_one_file(probjoin, write):
     assert "0.150000" in score(both, ['outcome = "illness"'] * 2).stdout
     assert "0.060000" in score(["2019", "2020"]).stdout
     named = [f'outcome = "{each}"' for each in both]
-    assert "--outcome" in score(both, named, status=1).stderr
+    assert "F,0.100000,false,1,0.200000,false,1" in score(both, named).stdout
     assert "0.200000" in score(both, named, "--outcome", "smoking").stdout
 
 

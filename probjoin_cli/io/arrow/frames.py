@@ -85,6 +85,14 @@ def with_appended(frame: Any, empty: Mapping[str, Appended], batches: Iterator[S
     return frame
 
 
+def rows_of(frame: Any, rows: Any) -> Any:
+    """Those at these places, in that order."""
+    library, places = library_of(frame), rows.astype(np.int64)
+    if library == "pandas":
+        return frame.iloc[places]
+    return frame[places] if library == "polars" else frame.take(places)
+
+
 def with_own_columns(
     frame: Any, places: Sequence[int], rows: Sequence[int], columns: Mapping[str, Sequence[Any]]
 ) -> Any:

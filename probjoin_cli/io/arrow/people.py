@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from probjoin_cli.core.arrays import Bytes, Ints
+from probjoin_cli.core.arrays import Bytes, Ints, Words
 from probjoin_cli.errors import DataError
-from probjoin_cli.io.arrow.texts import as_text
+from probjoin_cli.io.arrow.texts import as_text, has_text
 from probjoin_cli.io.column import Column
 from probjoin_cli.io.csv.dialect import quoted
-from probjoin_cli.io.interning import Interner, Interners
+from probjoin_cli.io.interning import Interner, Interners, fingerprints
 from probjoin_cli.io.people import TOP_ROWS, Appended, Batch, Numbers, People, Result, Shorten, Wanted
 from probjoin_cli.io.spans import PADDING
 from probjoin_cli.io.threads import WORKERS, in_order
@@ -66,20 +67,44 @@ class ArrowPeople(People):
     ) -> Iterator[Result]:
         return in_order(work, self.batches(columns), self.workers)
 
+    def only(self, kept: NDArray[Any]) -> "ArrowPeople":
+        order = np.argsort(wanted := kept.astype(np.int64))
+
+        def read(columns: Sequence[int]) -> Iterator[tuple[int, Arrays]]:
+            parts, first, in_file_order = [], 0, wanted[order]
+            for rows, arrays in self._read(columns) if len(wanted) else ():
+                start, end = np.searchsorted(in_file_order, [first, first + rows])
+                if start < end:
+                    own = from_numpy(in_file_order[start:end] - first)
+                    parts.append([arrays[column].take(own) for column in columns])
+                first += rows
+            if parts:
+                whole = (pa.chunked_array(each).combine_chunks() for each in zip(*parts, strict=True))
+                yield (
+                    len(wanted),
+                    {
+                        column: each.take(from_numpy(np.argsort(order)))
+                        for column, each in zip(columns, whole, strict=True)
+                    },
+                )
+
+        return ArrowPeople(self.name, self.header, read, self.schema)
+
     def values(self, batch: Any, place: int) -> list[Any]:
         return batch.values(place)
 
 
 class ArrowBatch:
     def __init__(self, people: People, arrays: Arrays, rows: range, interners: Interners) -> None:
-        self.arrays, self._people, self._rows, self._interners = arrays, people, rows, interners
+        self.arrays, self._people, self.rows, self._interners = arrays, people, rows, interners
         self._columns: dict[Any, Column] = {}
+        self.memo: dict[Any, Any] = {}
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return len(self.rows)
 
     def where(self, row: int) -> str:
-        return f"{self._people.name}, row {self._rows[row] + 1}"
+        return f"{self._people.name}, row {self.rows[row] + 1}"
 
     def column(self, index: Wanted, shorten: Shorten | None = None) -> Column:
         if (wanted := (index, shorten)) in self._columns:
@@ -90,6 +115,16 @@ class ArrowBatch:
         else:
             self._columns[wanted] = self._intern(self.arrays[index], index, shorten)
         return self._columns[wanted]
+
+    def fingerprints(self, rows: Ints) -> Words:
+        if not len(rows):
+            return np.empty(0, np.uint64)
+        some = {index: array.take(from_numpy(rows)) for index, array in sorted(self.arrays.items())}
+        some = {index: array for index, array in some.items() if has_text(array)}
+        return fingerprints(*ArrowBatch(self._people, some, range(len(rows)), self._interners).csv_lines())
+
+    def kept(self, rows: Ints) -> NDArray[Any]:
+        return (self.rows.start + rows).astype(object)
 
     def csv_lines(self) -> tuple[Bytes, Ints, Ints]:
         """The bytes, start and length of each row as CSV."""

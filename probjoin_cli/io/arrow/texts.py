@@ -23,6 +23,15 @@ def as_text(array: pa.Array) -> pa.Array:
     return texts
 
 
+def has_text(array: pa.Array) -> bool:
+    """Of its type, so that it is the same for every batch."""
+    try:
+        as_text(array.slice(0, 0))
+    except pa.ArrowException:
+        return False
+    return array.type not in (pa.binary(), pa.large_binary())
+
+
 def _of_floats(array: pa.Array) -> pa.Array:
     """A column of ids with gaps arrives as floats, and a long id must not keep its exponent."""
     texts = array.cast(_TEXT)

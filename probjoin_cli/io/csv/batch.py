@@ -10,6 +10,7 @@ from probjoin_cli.errors import DataError
 from probjoin_cli.io.column import Column
 from probjoin_cli.io.csv.blocks import CR, LF, QUOTE, Block
 from probjoin_cli.io.csv.dialect import Dialect
+from probjoin_cli.io.csv.lines import Lines
 from probjoin_cli.io.csv.replay import Note
 from probjoin_cli.io.interning import Interners
 from probjoin_cli.io.people import Shorten, Wanted
@@ -17,7 +18,7 @@ from probjoin_cli.io.people import Shorten, Wanted
 _TOTAL_ROW = re.compile(rb'[\s",;|]*(grand )?totals?:?[ "]*[,;|\t][-+\d\s.,;|%$"]*', re.IGNORECASE)
 
 
-class CsvBatch:
+class CsvBatch(Lines):
     def __init__(self, block: Block, dialect: Dialect, interners: Interners) -> None:
         self._block, self._dialect, self._interners = block, dialect, interners
         self.data = block.data
@@ -26,12 +27,12 @@ class CsvBatch:
         if len(empty := self._empty(self.starts, self._ends[:, -1])):
             self.starts, self._ends = np.delete(self.starts, empty), np.delete(self._ends, empty, axis=0)
         self._columns: dict[Any, Column] = {}
+        self.memo: dict[Any, Any] = {}
 
     def __len__(self) -> int:
         return len(self.starts)
 
     def csv_lines(self) -> tuple[Bytes, Ints, Ints]:
-        """The bytes, start and length of each row, without its line break."""
         return self.data, self.starts, self._ends[:, -1] - self.starts
 
     def spans(self, index: int) -> tuple[Ints, Ints]:

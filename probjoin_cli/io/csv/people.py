@@ -3,11 +3,14 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
+from copy import copy
 from typing import Any
+
+from numpy.typing import NDArray
 
 from probjoin_cli.errors import DataError
 from probjoin_cli.io.csv.batch import CsvBatch
-from probjoin_cli.io.csv.blocks import Block, cut_blocks, whole_rows, with_last_break
+from probjoin_cli.io.csv.blocks import Block, cut_blocks, padded, whole_rows, with_last_break
 from probjoin_cli.io.csv.dialect import HEAD_LINES, LONGEST_ROW, Dialect, find_dialect, top_rows
 from probjoin_cli.io.csv.heading import BearsOut, Expected
 from probjoin_cli.io.csv.replay import Note, Notebook, ReplayedBatch
@@ -64,6 +67,7 @@ class CsvPeople(People):
         self._top = top_rows(head, self.dialect)
         self._notebook: Notebook | None = None
         self._interners: Interners = defaultdict(Interner)
+        self._kept: NDArray[Any] | None = None
 
     def top(self, place: int) -> list[str]:
         return [row[place] for row in self._top]
@@ -71,6 +75,9 @@ class CsvPeople(People):
     def map(
         self, work: Callable[[Batch], Result], columns: Sequence[int], *, again: bool = False
     ) -> Iterator[Result]:
+        if self._kept is not None:
+            yield from in_order(work, self._kept_batches(self._kept))
+            return
         source = self._source
         size = min(max(int(self.batch_rows * self._line_bytes), SMALLEST_BLOCK), LARGEST_BLOCK)
         chunks = text_chunks(source, self._encoding, again, size)
@@ -84,9 +91,23 @@ class CsvPeople(People):
             return texts
         return [text if text[:1] in ("", "#") else read(text) for text in texts]
 
+    def only(self, kept: NDArray[Any]) -> "CsvPeople":
+        some = copy(self)
+        some._kept = kept
+        return some
+
     def close(self) -> None:
         if self._notebook:
             self._notebook.close()
+
+    def _kept_batches(self, kept: NDArray[Any]) -> Iterator[CsvBatch]:
+        for start in range(0, len(kept), self.batch_rows):
+            rows = range(start, min(start + self.batch_rows, len(kept)))
+            text = b"\n".join(kept[rows.start : rows.stop]) + b"\n"
+            block = whole_rows(padded([text], len(text)), len(text), self.dialect, self.name, 1)
+            batch = CsvBatch(block, self.dialect, self._interners)
+            batch.rows = rows
+            yield batch
 
     def _parse(
         self, work: Callable[[Batch], Result], chunks: Iterator[bytes], again: bool

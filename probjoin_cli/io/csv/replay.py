@@ -14,6 +14,7 @@ from probjoin_cli.core.arrays import Bytes, Ints
 from probjoin_cli.errors import DataError
 from probjoin_cli.io.column import Column, Vocabulary
 from probjoin_cli.io.csv.blocks import padded
+from probjoin_cli.io.csv.lines import Lines
 from probjoin_cli.io.people import Shorten, Wanted
 from probjoin_cli.io.scratch import Scratch
 
@@ -94,12 +95,13 @@ class Notebook:
         self._file.close()
 
 
-class ReplayedBatch:
+class ReplayedBatch(Lines):
     """What the note does not hold is found by parsing after all."""
 
     def __init__(self, text: bytes, note: Note, parse: Callable[[], Any]) -> None:
         self.data: Bytes = np.frombuffer(text, np.uint8)
         self._note, self._parse = note, parse
+        self.memo: dict[Any, Any] = {}
         self._columns = {
             name: Column(note.array(place), vocabulary)
             for place, (name, vocabulary) in enumerate(note.vocabularies.items(), 2)

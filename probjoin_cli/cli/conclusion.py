@@ -11,8 +11,8 @@ from probjoin_cli.cli.render import base_rate_text, json_text, overall_text, say
 from probjoin_cli.errors import GateError, UsageError
 
 if TYPE_CHECKING:
-    from probjoin_cli.scoring.job import Job
-    from probjoin_cli.scoring.tally import Tally
+    from probjoin_cli.scoring.findings import Findings
+    from probjoin_cli.scoring.run import Run
 
 Report = Annotated[
     str | None,
@@ -21,7 +21,7 @@ Report = Annotated[
 Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Show the summary even off a terminal.")]
 
 
-class Outcome:
+class Conclusion:
     def __init__(self, inputs: Inputs, report_path: str | None, verbose: bool, output: str) -> None:
         inputs.protect(report_path, "--report")
         if report_path is not None and _place_of(report_path) == _place_of(output):
@@ -30,32 +30,31 @@ class Outcome:
         self._with_summary = not inputs.quiet and (verbose or sys.stderr.isatty())
         self._report: dict[str, Any] = {}
 
-    def tally(self, job: "Job") -> "Tally":
-        return job.tally(with_weights=self._with_summary or self._report_path is not None)
+    def findings(self, run: "Run") -> "Findings":
+        from probjoin_cli.scoring.findings import Findings
 
-    def settle(self, job: "Job", tally: "Tally") -> None:
+        return Findings(run, with_weights=self._with_summary or self._report_path is not None)
+
+    def settle(self, findings: "Findings", **more: Any) -> None:
         """Write the report, then apply the gate: the report of a failed run says why it failed."""
         from probjoin_cli.io.output import atomic_output
-        from probjoin_cli.scoring.report import apply_gate, run_report
 
-        self._report = run_report(job, tally)
+        self._report = findings.report() | more
         if self._report_path is not None:
             with atomic_output(self._report_path) as file:
                 file.write(json_text(self._report).encode() + b"\n")
-        apply_gate(job, tally.counts.misses)
+        findings.apply_gate()
 
-    def gate(self, job: "Job", tally: "Tally") -> None:
+    def gate(self, findings: "Findings") -> None:
         """Fail now if `settle` would."""
-        from probjoin_cli.scoring.report import apply_gate
-
         try:
-            apply_gate(job, tally.counts.misses)
+            findings.apply_gate()
         except GateError:
-            self.settle(job, tally)
+            self.settle(findings)
 
     def tell(self) -> None:
-        if self._with_summary:
-            _show_summary(self._report)
+        for own in self._report.get("outcomes", {"": self._report}).values() if self._with_summary else ():
+            _show_summary(own)
         if not self._quiet:
             warn(self._report["warnings"])
 
@@ -72,6 +71,7 @@ def _show_summary(report: dict[str, Any]) -> None:
     known = f", {report['known']:,} with a known outcome" if report["known"] else ""
     people = f"{report['people']:,} {'person' if report['people'] == 1 else 'people'}"
     known += f", {report['outside']:,} outside the population" if report["outside"] else ""
+    people = f"{report['outcome']}: {people}" if "outcome" in report else people
     say(f"\n{people}{known}; estimator {report['estimator']}")
     rows = [
         [
@@ -87,5 +87,17 @@ def _show_summary(report: dict[str, Any]) -> None:
     say(base_rate_text(report))
     if report["as_of"]:
         say(f"ages as of {report['as_of']}")
+    if pinned := report.get("calibration"):
+        say(
+            f"calibrated to {pinned['groups']:,} groups' results; {pinned['people_left_alone']:,} people are in none"
+        )
+    if report.get("highest_probability") is not None and not report["any_prediction"]:
+        say(
+            f"no prediction is true, because the highest score is {report['highest_probability']:.3g} and the "
+            f"threshold is {report['threshold']:g}; to list the likeliest people, use probjoin top"
+        )
+    if top := report.get("top"):
+        drawn = f", of whom {top['picked_by_lot']:,} were drawn by lot" if top["picked_by_lot"] else ""
+        say(f"picked {top['picked']:,}; {top['tied_at_the_cut']:,} were tied at the cut{drawn}")
     if report.get("converged"):
         say("raking converged: the scores reproduce every table within its noise")
