@@ -21,12 +21,13 @@ def score(
     verbose: Verbose = False,
 ) -> None:
     """Write the person table with scores appended."""
-    from probjoin_cli.io.writing import append_columns, open_output
+    from probjoin_cli.io.writing import XLSX, append_columns, open_output
     from probjoin_cli.scoring.fitting import reads_list
     from probjoin_cli.scoring.percentiles import read_percentiles
     from probjoin_cli.scoring.scorer import Scorer
 
-    inputs.protect(output, "-o", people_too=False)
+    # A workbook has more in it than its people: other sheets, formats and formulas.
+    inputs.protect(output, "-o", people_too=output.lower().endswith(XLSX))
     conclusion = Conclusion(inputs, report, verbose, output)
     rows_on_screen = output == "-" and sys.stdout.isatty()
     with open_output(output) as destination, inputs.open_run(not rows_on_screen) as run:

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from datetime import timedelta
 
 import numpy as np
 
@@ -82,3 +83,9 @@ def decimal_mark(texts: Iterable[str]) -> str | None:
 
 def is_number(text: str) -> bool:
     return bool(math.isfinite(read_number(text)) or math.isfinite(read_number(text, ",")))
+
+
+def duration_text(duration: timedelta) -> str:
+    """As a spreadsheet shows it: 30:00:00."""
+    hours, rest = divmod(abs(duration), timedelta(hours=1))
+    return f"{'-' if duration < timedelta() else ''}{hours}{str(rest).removeprefix('0')}"

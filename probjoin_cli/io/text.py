@@ -1,6 +1,7 @@
 """The text in a file or pipe, whatever its compression and encoding."""
 
 import codecs
+import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
@@ -10,6 +11,8 @@ from probjoin_cli.io.streams import CHUNK, Source, open_source
 _GZIP = b"\x1f\x8b"
 # Real tables shrink to a fiftieth at most.
 _MOST_SHRUNK, _ALWAYS_ALLOWED = 200, 64 << 20
+_LATIN = re.compile("[\xa0-\u017f\u2010-\u20ac]")
+_MARKUP = re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype|html|table|\?xml)\b", re.I)
 _WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 _ARCHIVES = {b"PK\3\4": "zip", b"BZh91AY": "bzip2", b"\xfd7zXZ": "xz", b"\x28\xb5\x2f\xfd": "zstd"}
 
@@ -22,13 +25,22 @@ def text_chunks(
     source: Source, encoding: str | None, again: bool = False, size: int = CHUNK
 ) -> Iterator[bytes]:
     """The source's text as UTF-8, without a byte-order mark."""
-    start = source.start()
+    chunks = source.chunks(again, size)
+    is_packed = source.start().startswith(_GZIP)
+    texts = _as_utf8(_only_text(_gunzipped(chunks, size) if is_packed else chunks, source.name), encoding)
+    return chain([next(filter(None, texts), b"").removeprefix(codecs.BOM_UTF8)], texts)
+
+
+def _only_text(chunks: Iterator[bytes], name: str) -> Iterator[bytes]:
+    start = next(filter(None, chunks), b"")
     for magic, form in _ARCHIVES.items():
         if start.startswith(magic):
-            raise DataError.at(source.name, f"this is a {form} archive", "unpack it first, or use gzip")
-    chunks = source.chunks(again, size)
-    texts = _as_utf8(_gunzipped(chunks, size) if start.startswith(_GZIP) else chunks, encoding)
-    return chain([next(filter(None, texts), b"").removeprefix(codecs.BOM_UTF8)], texts)
+            raise DataError.at(name, f"this is a {form} archive", "unpack it first")
+    if _MARKUP.match(start):
+        raise DataError.at(
+            name, "this is a web page or XML", "open it in a spreadsheet, and save it as CSV or xlsx"
+        )
+    return chain([start], chunks)
 
 
 def read_text(path: str, most: int, encoding: str | None = None) -> str:
@@ -104,7 +116,8 @@ def _as_utf8(chunks: Iterable[bytes], encoding: str | None) -> Iterator[bytes]:
             good = chunk[: getattr(error, "start", 0)]
             yield good if encoding == "utf-8" else good.decode(str(encoding), "ignore").encode()
             raise UnreadableError(
-                f"this is not {encoding} text", ("name the encoding with ", Option("encoding"))
+                f"this is not {encoding} text",
+                ("mend that, or name the encoding as in ", Option("encoding", "cp1252")),
             ) from None
     if decoder is not None and decoder.getstate()[0]:
         raise UnreadableError(f"the {encoding} text ends in the middle of a character")
@@ -123,8 +136,9 @@ def _decoder(encoding: str) -> codecs.IncrementalDecoder:
 def _encoding_of(chunk: bytes) -> str:
     text, read = codecs.utf_8_decode(chunk, "ignore", False)
     valid = len(text.encode())
-    # Two letters of Windows-1252 seldom make one of UTF-8 by chance.
-    if 50 * (valid - len(text)) >= read - valid and b"\0" not in chunk[:4]:
+    # Two letters of Windows-1252 may make one of UTF-8 by chance, but hardly a Latin one.
+    is_utf8 = valid - len(text) >= 3 * (read - valid) or _LATIN.search(text)
+    if is_utf8 and b"\0" not in chunk[:4]:
         return "utf-8"
     from charset_normalizer import from_bytes
 

@@ -65,7 +65,7 @@ class Known:
             return self._classes.get(label, self._classes.get(_NOTE.sub("", label), _UNREADABLE))
 
         labels = map(tidy, map(self._respell, texts))
-        return np.array([read(label) if label else _UNKNOWN for label in labels], np.int16)
+        return np.array([_UNKNOWN if label in ("", "#n/a") else read(label) for label in labels], np.int16)
 
     def _read_numbers(self, texts: list[str]) -> Floats:
         numbers = read_numbers(list(map(self._respell, texts)) if self._respell else texts, self._decimal)

@@ -23,7 +23,7 @@ from probjoin_cli.stats.kernel import smoothed
 from probjoin_cli.stats.key_finder import KeyFinder
 from probjoin_cli.stats.key_labels import LEFT_OUT, TOTAL, KeyLabels, respelled
 from probjoin_cli.stats.labels import kept_by_where, with_labels_completed
-from probjoin_cli.stats.persons import refuse_people
+from probjoin_cli.stats.persons import refuse_people, refuse_personal_keys
 from probjoin_cli.stats.pivot import pivot_columns, pivoted
 from probjoin_cli.stats.places import named_by_values, suited_to_prefixes, with_wider_margins
 from probjoin_cli.stats.pooling import Repeats
@@ -137,7 +137,10 @@ class _Reader:
                 self._spec = replace(self._spec, classes={each: each for each in self._classes})
             self._sheet = pivoted(self._sheet, self._spec, self._account)
         self._spec = self._detector().with_rate(self._classes)
+        are_guessed = self._spec.keys is None
         self._spec = self._detector().with_keys()
+        if are_guessed:
+            refuse_personal_keys(self._sheet, self._spec.keys or {}, self._people)
 
     def _lay_out(self) -> tuple[dict[str, int], Places]:
         """The column of each key, and the columns of each measure, with any keys in the headers made columns."""

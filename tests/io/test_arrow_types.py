@@ -83,3 +83,20 @@ def test_keys_that_arrow_cannot_hold(tmp_path):
     ):
         with pytest.raises(pj.DataError, match="the column 'zip'"):
             pj.score(people, tmp_path / "stats" / "zip.csv")
+
+
+def test_periods_and_durations(probjoin, tmp_path):
+    columns = {
+        "zip": ["60601"],
+        "month": pd.PeriodIndex(["1990-01"], freq="M"),
+        "stay": pd.to_timedelta(["30h"]),
+    }
+    pd.DataFrame(columns).to_parquet(tmp_path / "p.parquet")
+    assert (
+        probjoin("score", "p.parquet", *OPTIONS).stdout.splitlines()[1].startswith("60601,1990-01,30:00:00,")
+    )
+
+
+def test_names_that_come_twice(probjoin, tmp_path):
+    probjoin("score", "-", *OPTIONS, "-o", "out.parquet", stdin="zip,a,a,,\n60601,1,2,3,4\n")
+    assert pq.read_table(tmp_path / "out.parquet").column_names[:5] == ["zip", "a", "a_3", "", "_5"]

@@ -1,7 +1,9 @@
 """No row that could be a person is dropped, and no person gets into a message or a model."""
 
+import pandas as pd
 import pytest
 
+import probjoin_cli as pj
 from support import records
 
 SCORE = ("score", "-", "--stats", "stats", "-e", "mixture")
@@ -20,9 +22,37 @@ def test_a_row_that_can_only_be_units(probjoin, units):
     assert len(records(probjoin(*SCORE, stdin=f"zip,sex,age\n{units}\n60601,F,30\n").stdout)) == 1
 
 
-def test_people_above_the_header(probjoin):
-    done = probjoin(*SCORE, stdin="60601,F\n60602,M\nzip,sex\n02134,F\n", status=1)
+@pytest.mark.parametrize("above", ["Zed,60601,F,33", "Zed,,M,", "Zed,02134,,50\nYan,,,"])
+def test_people_above_the_header(probjoin, above):
+    done = probjoin(*SCORE, stdin=f"{above}\nname,zip,sex,age\nAnn,02134,F,30\n", status=1)
     assert "stdin:1: this row looks like a person" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "above", ["Exported by,Jane Doe,on,2024-03-01", "Column1,Column2,Column3,Column4", "Voters,2024,,"]
+)
+def test_a_title_as_wide_as_the_table(probjoin, above):
+    assert probjoin(*SCORE, stdin=f"{above}\nname,zip,sex,age\nAnn,02134,F,30\n").stdout.startswith(
+        "name,zip,sex,age,"
+    )
+
+
+def test_a_frame_that_has_a_person_for_its_header(tmp_path):
+    with pytest.raises(pj.DataError) as raised:
+        pj.score(pd.DataFrame([["Yan", "Elm Street"]], columns=["Secret", "Oak Street"]), tmp_path / "stats")
+    assert "Secret" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        "name,sex,count,rate\nMary,F,700,.4\nJohn,M,800,.44\nAnn,F,300,.3\n",
+        "state,name,gender,rate\nIL,A B,M,.4\nIN,C D,M,.3\nMI,E F,F,.5\n",
+    ],
+)
+def test_a_table_with_names_in_it_is_still_a_table(probjoin, write, saved):
+    write("own/t.csv", saved)
+    assert "t: 3 cells" in probjoin("check", "--stats", "own").stdout
 
 
 @pytest.mark.parametrize("more", ["", "Bob,Acme\n"])
@@ -49,7 +79,7 @@ def test_one_bad_byte_garbles_no_accent(probjoin, gap, stray_first):
 
 
 def test_windows_1252_with_a_pair_that_is_utf8_by_chance(probjoin):
-    text = "name,zip,sex\nJOSÉ’S,60601,M\n" + "Zoë,60601,F\n" * 100
+    text = "name,zip,sex\nJOSÉ’S,60601,M\n" + "Zoë,60601,F\n"
     assert "JOSÉ’S" in probjoin(*SCORE, stdin=text.encode("cp1252")).stdout
 
 
@@ -83,6 +113,8 @@ def test_a_list_without_a_header_is_not_quoted(probjoin, write, headless, comman
         "name,zip,sex,probability,prediction,tables_matched\nAnn Secret,60601,F,.4,false,2\n",
         "name,sex,p\nAnn Secret,F,.4\nBo Secret,M,.3\nCy Secret,M,.3\n",
         "first_name,last_name,age,rate\nAnn,Secret,31,.4\nBo,Secret,31,.3\nCy,Secret,52,.3\n",
+        "name,email,support\nAnn Secret,a@b.org,.3\nBo Secret,c@d.org,.4\n",
+        "name,zip,support\nAnn Secret,60601,.3\nBo Secret,60601,.4\n",
         "id,dob,rate\nSecret,1990-03-04,.4\n",
     ],
 )

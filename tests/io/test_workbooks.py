@@ -50,6 +50,9 @@ def test_errors_are_their_text(probjoin, tmp_path):
         (0.123456789012345, "0.0", "0.123456789012345"),
         (123456789012345, "0.00E+00", "123456789012345"),
         (32936, "d-mmm-yy", "1990-03-04"),
+        (-3469, "yyyy-mm-dd", "1890-07-01"),
+        (1.25, "[h]:mm:ss", "30:00:00"),
+        (2134, "0####", "02134"),
         ("=A1+1", "General", "=A1+1"),
     ],
 )
@@ -108,6 +111,11 @@ def test_what_a_cell_cannot_hold_becomes_text(probjoin, tmp_path):
     pq.write_table(pa.table({name: [value] for name, (value, _) in fields.items()}), tmp_path / "p.parquet")
     probjoin("score", "p.parquet", *OPTIONS, "-o", "out.xlsx")
     assert written(tmp_path / "out.xlsx")[1][:7] == tuple(back for _, back in fields.values())
+
+
+def test_a_workbook_is_not_replaced_by_its_own_people(probjoin, tmp_path):
+    workbook(["zip"], [60601]).save(tmp_path / "people.xlsx")
+    assert "would replace" in probjoin("score", "people.xlsx", *OPTIONS, "-o", "people.xlsx", status=2).stderr
 
 
 def test_totals_as_a_workbook(probjoin, tmp_path):

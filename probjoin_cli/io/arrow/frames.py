@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -10,9 +11,24 @@ import pyarrow as pa
 
 from probjoin_cli.errors import DataError, UsageError
 from probjoin_cli.io.arrow.people import ROWS_PER_BATCH, Arrays, ArrowPeople, to_arrow
+from probjoin_cli.io.csv.heading import is_plainly_a_header
 from probjoin_cli.io.people import Appended, Choices, Numbers
 
 _BLANK = -1
+
+
+class _FramePeople(ArrowPeople):
+    @property
+    def shows_header(self) -> bool:  # type: ignore[override]
+        """A frame that was read from a file without a header has a person for its names."""
+        if any(name.islower() and "@" not in name for name in self.header) or all(
+            map(str.isdigit, self.header)
+        ):
+            return True
+        with suppress(DataError):
+            rows = list(zip(*map(self.top, range(min(len(self.header), 50))), strict=True))
+            return is_plainly_a_header(self.header[:50], rows, lambda name, values: False)
+        return True
 
 
 def library_of(frame: Any) -> str | None:
@@ -52,7 +68,7 @@ def frame_people(frame: Any, name: str = "the frame") -> ArrowPeople:
             }
             yield min(ROWS_PER_BATCH, len(frame) - start), arrays
 
-    return ArrowPeople(name, header, read)
+    return _FramePeople(name, header, read)
 
 
 def with_appended(frame: Any, empty: Mapping[str, Appended], batches: Iterator[Sequence[Appended]]) -> Any:

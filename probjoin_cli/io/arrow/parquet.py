@@ -18,6 +18,8 @@ from probjoin_cli.io.people import Progress
 from probjoin_cli.io.streams import Source, unchanged
 
 _BATCH_BYTES = 8 << 20
+# Spark's timestamps reach the year 9999, and nanoseconds only 2262.
+_READING = {"pre_buffer": False, "buffer_size": 1 << 18, "coerce_int96_timestamp_unit": "us"}
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -63,13 +65,22 @@ def parquet_folder(path: str, progress: Progress) -> Iterator[ArrowPeople]:
 
 def _opened(file: Any, name: str) -> pq.ParquetFile:
     try:
-        # Spark's timestamps reach the year 9999, and nanoseconds only 2262.
-        opened = pq.ParquetFile(file, pre_buffer=False, buffer_size=1 << 18, coerce_int96_timestamp_unit="us")
+        opened = pq.ParquetFile(file, **_READING)
     except (pa.ArrowException, OSError):
         raise DataError.at(name, "this is not a whole Parquet file", "copy or download it again") from None
+    if any(_is_pandas_own(field) for field in opened.schema_arrow):
+        import pandas as pd
+
+        # Only then does Arrow learn of pandas' periods and intervals, which it would take for their codes.
+        pa.array(pd.Series([], dtype="period[D]"))
+        opened = pq.ParquetFile(file, **_READING)
     if len(set(names := opened.schema_arrow.names)) < len(names):
         raise DataError.at(name, "two columns have the same name", "rename one")
     return opened
+
+
+def _is_pandas_own(field: pa.Field) -> bool:
+    return bool((field.metadata or {}).get(b"ARROW:extension:name", b"").startswith(b"pandas."))
 
 
 def _batches(

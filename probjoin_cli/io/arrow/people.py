@@ -183,7 +183,8 @@ class ArrowBatch:
     def values(self, index: int) -> list[Any]:
         array = self.arrays[index]
         array = array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
-        kinds = pa.types.is_integer, pa.types.is_decimal, pa.types.is_boolean, pa.types.is_temporal
+        kinds: tuple[Any, ...] = pa.types.is_integer, pa.types.is_decimal, pa.types.is_boolean
+        kinds += pa.types.is_date, pa.types.is_time, pa.types.is_timestamp
         if array.type == pa.float64() or any(is_kind(array.type) for is_kind in kinds):
             # Python's own dates end with the year 9999.
             with suppress(OverflowError, ValueError):

@@ -5,6 +5,8 @@ from uuid import UUID
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from probjoin_cli.core.numerals import duration_text
+
 _TEXT = pa.large_string()
 
 
@@ -14,6 +16,13 @@ def as_text(array: pa.Array) -> pa.Array:
         return as_text(array.dictionary).take(array.indices)
     if isinstance(array.type, pa.BaseExtensionType) and array.type.extension_name.startswith("arrow."):
         return as_text(array.storage)
+    if isinstance(array.type, pa.BaseExtensionType) and array.type.extension_name.startswith("pandas."):
+        return pa.array(
+            array.to_pandas().astype(object).map(str, na_action="ignore"), _TEXT, from_pandas=True
+        )
+    if pa.types.is_duration(array.type):
+        lengths = array.cast(pa.duration("us"), safe=False).to_pylist()
+        return pa.array([None if each is None else duration_text(each) for each in lengths], _TEXT)
     if array.type == pa.binary(16):
         return pa.array([each and str(UUID(bytes=each)) for each in array.to_pylist()], _TEXT)
     if pa.types.is_floating(array.type):

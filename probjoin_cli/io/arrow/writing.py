@@ -30,7 +30,7 @@ def write_parquet(
     own: pa.Schema = (
         people.schema
         if isinstance(people, ArrowPeople)
-        else pa.schema((name, pa.string()) for name in people.header)
+        else pa.schema((name, pa.string()) for name in _distinct(people.header))
     )
 
     def with_new(batch: Any) -> pa.RecordBatch:
@@ -67,6 +67,16 @@ def write_parquet(
 def write_small_parquet(file: IO[bytes], header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     columns = list(zip(*rows, strict=True)) or [()] * len(header)
     pq.write_table(pa.table([pa.array(column) for column in columns], names=list(header)), file)
+
+
+def _distinct(names: Sequence[str]) -> list[str]:
+    """Parquet needs that. A name that comes again gets its column's number."""
+    found: dict[str, None] = {}
+    for number, name in enumerate(names, 1):
+        while name in found:
+            name += f"_{number}"
+        found[name] = None
+    return list(found)
 
 
 def _write_options(first: pa.RecordBatch, new: Sequence[str]) -> dict[str, Any]:

@@ -15,7 +15,9 @@ from probjoin_cli.io.csv.replay import Note
 from probjoin_cli.io.interning import Interners
 from probjoin_cli.io.people import Shorten, Wanted
 
-_TOTAL_ROW = re.compile(rb'[\s",;|]*(grand )?totals?:?[ "]*[,;|\t][-+\d\s.,;|%$"]*', re.IGNORECASE)
+_TOTAL_ROW = re.compile(
+    rb'[\s",;|]*(grand )?totals?:?[ "]*[,;|\t](?:[-+\d\s.,;|%$"]|=\w+\([^)]*\))*', re.IGNORECASE
+)
 
 
 class CsvBatch(Lines):

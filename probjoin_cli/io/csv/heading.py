@@ -15,6 +15,7 @@ Expected = Callable[[str], bool]
 BearsOut = Callable[[str, Sequence[str]], bool]
 """Whether a text is such a name, and these values are what its column would hold."""
 
+_MOST_TITLES = 10
 _UNIT = r"[%$€£]|years?|yrs|months|days|[kc]m|kg|lbs?|usd|eur|gbp"
 _UNIT_ALONE = re.compile(_UNIT, re.I)
 _UNIT_IN_BRACKETS = re.compile(
@@ -38,7 +39,7 @@ def is_units(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
 
 def is_plainly_a_header(row: Sequence[str], below: Sequence[Sequence[str]], bears_out: BearsOut) -> bool:
     columns = [(text.strip(), _column(below, place)) for place, text in enumerate(row[:500])]
-    if any(bears_out(text, values) for text, values in columns):
+    if _keys_in(row, below, bears_out):
         return True
     if any(text in values or any(map(str.isdigit, text[:1])) or "@" in text for text, values in columns):
         return False
@@ -49,24 +50,40 @@ def is_plainly_a_header(row: Sequence[str], below: Sequence[Sequence[str]], bear
 
 
 def peoples_header_place(records: Sequence[Record], expected: Expected, bears_out: BearsOut) -> int:
-    """As `header_place`, but a person who works for the State does not take the header's place."""
+    """The first row that has a key's name over that key's values, if there is one."""
     rows = [row for row, _, _ in records]
     place = header_place(records, expected) or 0
+    for each in (place, *range(place + 1, min(place + _MOST_TITLES, len(rows)))):
+        if len(rows[each]) >= len(rows[place]) and _keys_in(rows[each], rows[each + 1 :], bears_out):
+            return each
     if is_plainly_a_header(rows[place], rows[place + 1 :], bears_out):
         return place
+    # A person who works for the State must not take the header's place.
     full = (n for n in range(place) if len(rows[n]) == len(rows[place]) and all(map(str.strip, rows[n])))
     return next((n for n in full if not rows[n][0].rstrip().endswith(":")), place)
 
 
 def person_above(records: Sequence[Record], place: int, bears_out: BearsOut) -> int | None:
-    """The line of a row above the header whose keys all fit, as when a file was sorted with its header."""
-    header, below = records[place][0], [row for row, _, _ in records[place + 1 :]]
-    keys = [column for column, name in enumerate(header[:500]) if bears_out(name, _column(below, column))]
+    """The line of a row above the header whose keys fit, as when a file was sorted with its header."""
+    header = records[place][0]
+    keys = _keys_in(header, [row for row, _, _ in records[place + 1 :]], bears_out)
     for row, start, _ in records[:place]:
-        is_full = len(row) == len(header) > 1 and not row[0].rstrip().endswith(":")
-        if is_full and keys and all(row[c].strip() and bears_out(header[c], [row[c]]) for c in keys):
-            return start + 1
+        if len(row) == len(header) > 1 and not row[0].rstrip().endswith(":"):
+            fitting = [
+                row[key].strip() for key in keys if row[key].strip() and bears_out(header[key], [row[key]])
+            ]
+            # A title's year or page number may stand over ZIP codes or ages.
+            if len(fitting) > 1 or any(
+                len(text) > 4 or not text.isdigit() or len(keys) == 1 for text in fitting
+            ):
+                return start + 1
     return None
+
+
+def _keys_in(header: Sequence[str], below: Sequence[Sequence[str]], bears_out: BearsOut) -> list[int]:
+    return [
+        place for place, name in enumerate(header[:500]) if bears_out(name.strip(), _column(below, place))
+    ]
 
 
 def _column(rows: Sequence[Sequence[str]], place: int) -> list[str]:

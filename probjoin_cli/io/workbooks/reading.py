@@ -4,12 +4,13 @@ import io
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from datetime import datetime, time
+from datetime import datetime, time, timedelta
 from typing import Any
 from zipfile import BadZipFile, ZipFile
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+from probjoin_cli.core.numerals import duration_text
 from probjoin_cli.errors import DataError, Option
 from probjoin_cli.io.streams import Source
 from probjoin_cli.io.text import refuse_expanded
@@ -34,11 +35,9 @@ class Worksheet:
     def __init__(self, cells: Any, survey: Survey) -> None:
         self._cells, self._survey = cells, survey
         self._first_column = cells.start[1] if cells.height else 0
-        last_row, last_column = cells.end if cells.height else (-1, -1)
-        formula_columns = [column for row in survey.formulas.values() for column in row]
-        self._height = max([last_row + 1, *survey.formulas])
-        self._width = max([last_column + 1, *formula_columns])
-        self.columns_before = min([self._first_column + 1, *formula_columns]) - 1
+        own_columns = [column for row in survey.texts.values() for column in row]
+        self._width = max([cells.end[1] + 1 if cells.height else 0, *own_columns])
+        self.columns_before = min([self._first_column + 1, *own_columns]) - 1
 
     @property
     def is_empty(self) -> bool:
@@ -52,13 +51,14 @@ class Worksheet:
     def values(self) -> Iterator[list[Any]]:
         """Each row from row 1 and column A, with None for an empty cell."""
         formats: Mapping[int, dict[int, str]] = self._survey.formats or {}
-        formulas = self._survey.formulas
-        rows = iter(()) if self.is_empty else self._cells.iter_rows(preserve_errors=True, empty_as_none=True)
-        for number in range(1, self._height + 1):
-            row: list[Any] = [None] * self._first_column + next(rows, [])
+        rows = () if self.is_empty else self._cells.iter_rows(preserve_errors=True, empty_as_none=True)
+        for number, cells in enumerate(rows, 1):
+            row: list[Any] = [None] * self._first_column + cells
             row += [None] * (self._width - len(row))
-            for column, formula in formulas.get(number, {}).items():
-                row[column - 1] = formula
+            # Formulas that were filled down past the list make no row.
+            if number in self._survey.texts and row.count(None) < len(row):
+                for column, text in self._survey.texts[number].items():
+                    row[column - 1] = text
             for column, number_format in formats.get(number, {}).items():
                 if column <= self._width:
                     row[column - 1] = _padded(row[column - 1], number_format)
@@ -163,6 +163,8 @@ def _text(value: Any) -> str:
         return str(int(value)) if value.is_integer() and abs(value) < 1e21 else repr(value)
     if isinstance(value, datetime) and value.time() == time():
         return value.date().isoformat()
+    if isinstance(value, timedelta):
+        return duration_text(value)
     if isinstance(value, bool):
         return str(value).upper()
     # An error has its text, such as #N/A, as its value.

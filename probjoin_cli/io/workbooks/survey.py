@@ -1,4 +1,4 @@
-"""What calamine does not tell of a workbook: how much room a sheet will need, its formats and its bare formulas.
+"""What calamine does not tell of a workbook: how much room a sheet will need, its formats, and a few kinds of cell.
 
 Calamine holds the whole rectangle around a sheet's cells, so one stray cell far away would take gigabytes.
 """
@@ -8,22 +8,27 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 from functools import cache
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
 from probjoin_cli.errors import DataError
-from probjoin_cli.io.workbooks.formats import NO_SIGN, fewest_digits, percent_sign
+from probjoin_cli.io.workbooks.formats import NO_SIGN, fewest_digits, percent_sign, shows_a_date
 
 MOST_CELLS = 100_000_000
 _ALWAYS_ALLOWED, _MOST_FOR_EACH_FILLED = 4_000_000, 20
 _PIECE = 4 << 20
-_BUILT_IN = {"9": "0%", "10": "0.00%"}
+_BUILT_IN = {"9": "0%", "10": "0.00%", "14": "mm-dd-yy", "15": "d-mmm-yy", "22": "m/d/yy h:mm"}
+_DAY_0 = datetime(1899, 12, 30)
 
 _CELL = rb"<(?:\w+:)?c "
 _FILLED = re.compile(_CELL + rb'(?:[^>]*? )??r="([A-Z]+)(\d+)"[^>]*(?<!/)><(?!/)')
 _BARE_FORMULA = re.compile(
     _CELL + rb'(?![^>]*t="str")[^>]*?r="([A-Z]+)(\d+)"[^>]*><f[^>]*>([^<]+)</f>(?:<v ?/>|<v></v>)?</c>'
+)
+_BELOW_ZERO = re.compile(
+    _CELL + rb'(?=[^>]*?\bs="(\d+)")[^>]*?\br="([A-Z]+)(\d+)"[^>]*><v>(-[1-5]?\d{1,5}(?:\.\d+)?)</v>'
 )
 _ODS_TAG = re.compile(rb"<table:(table|table-row|table-cell|covered-table-cell)([\s/][^>]*)?>")
 _REPEATS = re.compile(rb'number-(?:rows|columns)-repeated="(\d{1,9})"')
@@ -36,14 +41,19 @@ Cells = defaultdict[int, dict[int, str]]
 class Survey:
     formats: Cells | None = None
     """Those that pad a number or give it a percent sign. None where they cannot be read."""
-    formulas: Cells = field(default_factory=lambda: defaultdict(dict))
-    """Those that were never calculated, and so have no value."""
+    texts: Cells = field(default_factory=lambda: defaultdict(dict))
+    """Of the cells that calamine would lose: formulas that were never calculated, and dates before 1900."""
 
 
 def survey_xlsx(archive: ZipFile, sheet: str, file: str) -> Survey:
     survey, extent = Survey(defaultdict(dict)), _Extent(file)
     assert survey.formats is not None
-    styles = _telling_styles(archive)
+    formats = _formats_by_style(archive)
+    styles = {
+        style: each
+        for style, each in formats.items()
+        if fewest_digits(each, 0) or percent_sign(each) != NO_SIGN
+    }
     styled = re.compile(_CELL + rb'(?=[^>]*?\bs="(%s)")[^>]*?\br="([A-Z]+)(\d+)"' % b"|".join(styles))
     for text in _pieces(archive, _part_of(archive, sheet), b"row>"):
         if cells := _FILLED.findall(text):
@@ -51,7 +61,11 @@ def survey_xlsx(archive: ZipFile, sheet: str, file: str) -> Survey:
         for style, letters, row in styled.findall(text) if styles else ():
             survey.formats[int(row)][_number_of(letters)] = styles[style]
         for letters, row, formula in _BARE_FORMULA.findall(text) if b"</f>" in text else ():
-            survey.formulas[int(row)][_number_of(letters)] = "=" + html.unescape(formula.decode())
+            survey.texts[int(row)][_number_of(letters)] = "=" + html.unescape(formula.decode())
+        for style, letters, row, days in _BELOW_ZERO.findall(text) if b"<v>-" in text else ():
+            if shows_a_date(formats.get(style, "")):
+                day = (_DAY_0 + timedelta(float(days))).isoformat(" ", "seconds")
+                survey.texts[int(row)][_number_of(letters)] = day.removesuffix(" 00:00:00")
     extent.confirm()
     return survey
 
@@ -115,8 +129,7 @@ def _part_of(archive: ZipFile, sheet: str) -> str:
     return next((name for name in archive.namelist() if name.lower() == path.lower()), path)
 
 
-def _telling_styles(archive: ZipFile) -> dict[bytes, str]:
-    """The number format of each style that pads a number or gives it a percent sign."""
+def _formats_by_style(archive: ZipFile) -> dict[bytes, str]:
     if "xl/styles.xml" not in archive.namelist():
         return {}
     styles = ElementTree.fromstring(archive.read("xl/styles.xml"))
@@ -124,11 +137,7 @@ def _telling_styles(archive: ZipFile) -> dict[bytes, str]:
         each.get("numFmtId", ""): each.get("formatCode", "") for each in styles.iterfind("{*}numFmts/*")
     }
     formats = (codes.get(each.get("numFmtId", ""), "") for each in styles.iterfind("{*}cellXfs/*"))
-    return {
-        b"%d" % n: each
-        for n, each in enumerate(formats)
-        if fewest_digits(each, 0) or percent_sign(each) != NO_SIGN
-    }
+    return {b"%d" % number: each for number, each in enumerate(formats)}
 
 
 @cache
