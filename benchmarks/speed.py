@@ -22,7 +22,7 @@ import probjoin_cli
 from benchmarks import peers
 from benchmarks.bisg import BASE_RATE, surgeo_stats
 from benchmarks.command import COMMAND
-from benchmarks.voters import CLASSES, people_file, stats_folder
+from benchmarks.voters import CLASSES, outcomes_folder, people_file, results_file, stats_folder
 
 SAMPLES = Path(__file__).parent.parent / "sample_data"
 SHAPES = {
@@ -119,7 +119,7 @@ class Bench:
 
 
 def ours(people, stats, *options, command="score"):
-    output = ["-o", "OUT"] * (command in ("score", "fit", "total"))
+    output = ["-o", "OUT"] * (command in ("score", "top", "fit", "total"))
     return [
         COMMAND,
         command,
@@ -233,6 +233,38 @@ def places(bench):
         row(
             label, costs["polars"], *(versus(costs[each], costs["polars"]) for each in ("mixture", "default"))
         )
+
+
+def outcomes(bench):
+    people, stats = bench.inputs("narrow", 10)
+    table("Five outcomes, 10 million rows", "their tables", "five runs", "one run")
+    for label, alike in (("have the same cells", True), ("each lack other ZIP codes", False)):
+        folder = outcomes_folder(bench.folder, stats, alike)
+        alone = {f"o{n}": ours(people, folder, "--outcome", f"o{n}") for n in range(5)}
+        costs = bench.race({**alone, "all": ours(people, folder)})
+        for name in alone:
+            one, other = (
+                pl.read_csv(bench.output(each), columns=[f"{name}_probability"]) for each in (name, "all")
+            )
+            assert one.equals(other)
+        five = Cost(sum(costs[name].seconds for name in alone), max(costs[name].mebibytes for name in alone))
+        row(label, five, versus(costs["all"], five))
+        bench.clear()
+
+    people, stats = bench.inputs("canvass", 10)
+    runs = {
+        "score": ["score"],
+        "top -n 1000": ["top", "-n", "1000"],
+        "top -n 100000": ["top", "-n", "100000"],
+        "top -n 20 --by precinct": ["top", "-n", "20", "--by", "precinct"],
+        "score --calibrate": ["score", "--calibrate", results_file(bench.folder)],
+    }
+    costs = bench.race(
+        {name: ours(people, stats, *options, command=command) for name, (command, *options) in runs.items()}
+    )
+    table("The call list and calibration, 10 million rows and 5,000 precincts", "", "against `score`")
+    for name, cost in costs.items():
+        row(f"`{name}`", versus(cost, costs["score"]))
 
 
 def interfaces(bench):
@@ -356,6 +388,7 @@ def commands(bench):
         "score --target-rate 0.7": ["score", "--target-rate", "0.7"],
         "score -e learned": ["score", "-e", "learned"],
         "score -e raked": ["score", "-e", "raked"],
+        "score --percentile": ["score", "--percentile"],
         "explain --row 5": ["explain", "--row", "5"],
         "total --by precinct": ["total", "--by", "precinct"],
         "evaluate": ["evaluate"],
@@ -372,7 +405,7 @@ def commands(bench):
 def main():
     parts = {
         part.__name__: part
-        for part in (headline, shapes, places, interfaces, bisg, start_up, growth, commands)
+        for part in (headline, shapes, places, outcomes, interfaces, bisg, start_up, growth, commands)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=", ".join(parts))

@@ -161,3 +161,26 @@ def stats_folder(folder: Path, shape: str) -> Path:
             table = table.with_columns(rate=rates, count=counts)
         table.write_csv(path / f"{name}.csv")
     return path
+
+
+def outcomes_folder(folder: Path, stats: Path, alike: bool) -> Path:
+    """Five outcomes, each with its own rates for the cells of these tables, or for nearly all of them."""
+    own, random, entries = folder / f"stats-outcomes-{alike}", np.random.default_rng(5), []
+    own.mkdir(exist_ok=True)
+    for path in sorted(stats.glob("*.csv")):
+        cells = pl.read_csv(path, infer_schema=False)
+        for number in range(5):
+            table = cells.with_columns(rate=cells["rate"].shuffle(number))
+            table = table if alike or len(table) < 1000 else table.filter(random.random(len(table)) > 0.02)
+            table.write_csv(own / f"{number}-{path.name}")
+            entries.append(f'[[table]]\nfile = "{number}-{path.name}"\noutcome = "o{number}"\n')
+    (own / "probjoin.toml").write_text("".join(entries))
+    return own
+
+
+def results_file(folder: Path) -> Path:
+    rates = np.random.default_rng(6).uniform(0.3, 0.8, 5000).round(4)
+    pl.DataFrame({"precinct": [f"P{n}" for n in range(5000)], "rate": rates}).write_csv(
+        folder / "results.csv"
+    )
+    return folder / "results.csv"

@@ -8,7 +8,7 @@ done
 home="$PWD/build/windows"
 pip="${VENV:-.venv}/bin/pip"
 # Wine's own C runtime lacks functions that numpy calls, so the one that comes with Python goes first.
-export WINEPREFIX="$home/wine" WINEDEBUG=-all WINEDLLOVERRIDES="ucrtbase=n,b;mscoree=;mshtml="
+export WINEPREFIX="$home/wine" WINEDEBUG=-all WINEDLLOVERRIDES="ucrtbase=n,b;mscoree=;mshtml=;winedbg.exe="
 
 if ! cmp -s pyproject.toml "$home/pyproject.toml"; then
     rm -rf "$home"
@@ -28,4 +28,6 @@ fi
 "$pip" wheel --quiet --no-deps --wheel-dir "$home" .
 (cd "$home" && wine python/python.exe -m pip install --quiet --no-index --no-deps --force-reinstall \
     --no-warn-script-location probjoin-*.whl) < /dev/null 2>&1 | cat
-wine "$home/python/python.exe" -P -X utf8 -m pytest -q -n 2 -rs -p no:cacheprovider "$@" < /dev/null 2>&1 | cat
+# The manual's commands are for bash, and pip needs a call that Wine 8 lacks to build a plug-in.
+left_out=(--ignore tests/test_docs.py --ignore tests/interfaces/test_plug_in.py)
+wine "$home/python/python.exe" -P -X utf8 -m pytest -q -n 2 -rfs -p no:cacheprovider "${left_out[@]}" "$@" < /dev/null 2>&1 | cat

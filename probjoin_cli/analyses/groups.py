@@ -9,7 +9,7 @@ import numpy as np
 from probjoin_cli.core.arrays import Ints
 from probjoin_cli.errors import DataError, Option
 from probjoin_cli.io.column import JOINT
-from probjoin_cli.io.people import Batch, People
+from probjoin_cli.io.people import Batch, People, as_one
 from probjoin_cli.matching.names import find_column
 
 MOST_GROUPS = 500_000
@@ -38,9 +38,7 @@ class Groups:
         """Each row's group. Safe on any thread."""
         if not self.places:
             return np.zeros(len(batch), np.intp)
-        return batch.column(tuple(self.places) if len(self.places) > 1 else self.places[0]).translate(
-            self._number
-        )
+        return batch.column(as_one(self.places)).translate(self._number)
 
     def _number(self, texts: list[str]) -> Ints:
         labels = [tuple(map(str.strip, text.split(JOINT, len(self.places) - 1))) for text in texts]

@@ -125,7 +125,7 @@ class Top:
 
     def _best_of(self, parts: Sequence[_Candidates]) -> _Candidates:
         found = _Candidates(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
-        order = np.lexsort([found.lots, -found.merits, found.groups])
+        order = _best_first(found)
         ranks = _ranks(found.groups[order])
         out, last = order[ranks >= self._choice.n], order[ranks == self._choice.n - 1]
         self._note_out(found.groups[out], found.merits[out])
@@ -146,6 +146,14 @@ class Top:
         is_tied = best.merits == merits[best.groups]
         picked, left_out = int(is_tied.sum()), int(counts[np.unique(best.groups[is_tied])].sum())
         return {"picked": len(best.groups), "tied_at_the_cut": picked + left_out, "picked_by_lot": picked}
+
+
+def _best_first(found: _Candidates) -> Ints:
+    """By group, merit and lot. numpy sorts distinct numbers several times faster than it sorts stably."""
+    order, places = np.argsort(found.lots), np.arange(len(found.lots))
+    for key in (np.unique(-found.merits, return_inverse=True)[1], found.groups):
+        order = order[np.sort(key[order] * len(places) + places) % max(len(places), 1)]
+    return order
 
 
 def _ranks(groups: Ints) -> Ints:

@@ -38,7 +38,7 @@ def top(
     inputs.protect(output, "-o")
     conclusion = Conclusion(inputs, report, verbose, output)
     with open_output(output) as destination, inputs.open_run(needs_one=True) as run:
-        findings = conclusion.findings(run.fit())
+        findings = conclusion.findings(run.fit(by or ()))
         best = Top(findings, Choice(n, by or (), lowest, class_, skip_known, seed), explain, interval)
         conclusion.settle(findings, top=best.summary)
         append_columns(best.people, destination, list(best.empty), best, run.columns)

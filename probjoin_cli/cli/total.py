@@ -32,7 +32,7 @@ def total(
     inputs.protect(output, "-o")
     conclusion = Conclusion(inputs, report, verbose, output)
     with inputs.open_run() as run:
-        findings = conclusion.findings(run.fit())
+        findings = conclusion.findings(run.fit(by or ()))
         totals = Totals(findings, by or (), level)
         conclusion.settle(findings)
     if as_json:

@@ -136,12 +136,16 @@ class Interner:
         return Column(codes, vocabulary)
 
 
-def _texts(data: Bytes, starts: Ints, lengths: Ints) -> list[str]:
-    """Decoded all at once, with an FF after each span to split them by."""
+def with_marks_between(data: Bytes, starts: Ints, lengths: Ints) -> bytes:
+    """The spans with an FF after each, so that one call can split them all."""
     ends = np.cumsum(lengths + 1)
     joined = np.full(len(starts) + lengths.sum(), 0xFF, np.uint8)
     copy_spans(joined, ends - 1 - lengths, data, starts, lengths)
-    return joined.tobytes().decode(errors="surrogateescape").split("\udcff")[:-1]
+    return joined.tobytes()
+
+
+def _texts(data: Bytes, starts: Ints, lengths: Ints) -> list[str]:
+    return with_marks_between(data, starts, lengths).decode(errors="surrogateescape").split("\udcff")[:-1]
 
 
 def _unquoted(field: str) -> str:

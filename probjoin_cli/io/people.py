@@ -19,6 +19,10 @@ Progress = Callable[[float | None], None]
 """Is told the share of a pass that is done, or None if that is unknown."""
 
 
+def as_one(places: Sequence[int]) -> Wanted:
+    return tuple(places) if len(places) > 1 else places[0]
+
+
 class Batch(Protocol):
     """Consecutive people."""
 

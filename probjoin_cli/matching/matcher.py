@@ -96,8 +96,10 @@ class Matcher:
             if len(missed := np.flatnonzero(join.missed(cells))):
                 rows = missed if matched.rows is None else matched.rows[missed]
                 known = 0 if matched.outcomes is None else np.count_nonzero(matched.outcomes[missed] >= 0)
-                misses.by_reason[index] = join.reasons(batch, rows)
+                if (asked := (join, rows.tobytes())) not in batch.memo:
+                    batch.memo[asked] = join.reasons(batch, rows), join.commonest(batch, rows)
+                misses.by_reason[index], commonest = batch.memo[asked]
                 misses.fallback[index] = np.count_nonzero(cells[missed] >= 0)
                 misses.estimated[index] = len(missed) - known
-                misses.keys[index].update(join.commonest(batch, rows))
+                misses.keys[index].update(commonest)
         return misses

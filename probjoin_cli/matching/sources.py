@@ -7,7 +7,7 @@ import numpy as np
 from probjoin_cli.core.arrays import Bools, Bytes, Ints
 from probjoin_cli.core.tables import Crosswalk
 from probjoin_cli.io.column import JOINT, Column
-from probjoin_cli.io.people import Batch, People, Shorten
+from probjoin_cli.io.people import Batch, People, Shorten, as_one
 from probjoin_cli.io.spans import has_shape
 from probjoin_cli.matching.kinds import kind_of
 from probjoin_cli.matching.respelling import Respelling
@@ -33,7 +33,7 @@ class KeySource:
         self._shorten: Shorten | None = None if self._respellings else self.kind.shorten
 
     def of(self, batch: Batch) -> Column:
-        return batch.column(self.places if len(self.places) > 1 else self.places[0], self._shorten)
+        return batch.column(as_one(self.places), self._shorten)
 
     def labels(self, texts: list[str]) -> list[str]:
         """People's texts in the key's standard spelling."""

@@ -17,7 +17,7 @@ from probjoin_cli.evidence.lookup import MOST_TABLES, Lookup
 from probjoin_cli.evidence.prepare import prepare
 from probjoin_cli.evidence.steady import Steadied, steadied
 from probjoin_cli.evidence.summary import Profiles, Summary, SummaryBuilder
-from probjoin_cli.io.people import Batch, People
+from probjoin_cli.io.people import Batch, People, as_one
 from probjoin_cli.matching.matcher import Matcher
 from probjoin_cli.options import KEPT, Rate, Settings
 from probjoin_cli.scoring.model import Model, given_weights
@@ -34,7 +34,9 @@ def tables_for(estimator: type[Estimator], tables: Sequence[Table]) -> tuple[Tab
     return tuple(table if estimator.uses_base_rate else table.as_published() for table in tables)
 
 
-def summarise(people: People, wanted: Sequence[tuple[Matcher, type[Estimator]]]) -> list[Summary]:
+def summarise(
+    people: People, wanted: Sequence[tuple[Matcher, type[Estimator]]], grouping: tuple[int, ...] = ()
+) -> list[Summary]:
     """In one pass, the summary that each outcome's estimator wants. Outcomes that match alike share one."""
     likenesses = [
         (*matcher.joins, *matcher.population.described, estimator, estimator.needs_known and matcher)
@@ -43,7 +45,7 @@ def summarise(people: People, wanted: Sequence[tuple[Matcher, type[Estimator]]])
     distinct = dict(zip(likenesses, wanted, strict=True))
     readers = {likeness: each for likeness, each in distinct.items() if reads_list(each[1])}
     pairs = list(readers.values())
-    columns = sorted({column for matcher, _ in wanted for column in matcher.columns})
+    columns = sorted({column for matcher, _ in wanted for column in matcher.columns}.union(grouping))
 
     def added(parts: Iterable[Sequence[Summary]], builders: Sequence[SummaryBuilder]) -> list[Summary]:
         for summaries in parts:
@@ -61,6 +63,8 @@ def summarise(people: People, wanted: Sequence[tuple[Matcher, type[Estimator]]])
             # The next pass can reuse only the columns that this one has read.
             for matcher, _ in wanted:
                 matcher.read_columns(batch)
+            if grouping:
+                batch.column(as_one(grouping))
 
         return added(part.map(lambda batch: list(of_batch(batch)), columns, again=True), builders)
 

@@ -7,6 +7,7 @@ from probjoin_cli.core.tables import YES_NO
 from probjoin_cli.errors import DataError, Option, UsageError
 from probjoin_cli.io.people import NoList, People
 from probjoin_cli.matching.binding import refuse_unused
+from probjoin_cli.matching.names import find_column
 from probjoin_cli.options import FIXED, OF_ONE_OUTCOME, Settings
 from probjoin_cli.scoring.common import Common, Steps
 from probjoin_cli.scoring.fitting import summarise
@@ -64,12 +65,13 @@ class Run:
             else Models({str(job.outcome): job.model for job in self.jobs})
         )
 
-    def fit(self) -> "Run":
-        """The list is read once for all the outcomes."""
+    def fit(self, by: Sequence[str] = ()) -> "Run":
+        """The list is read once for all the outcomes. `by` are columns that the next pass will group it by."""
+        places = tuple(find_column(self.people, name, Option("by")) for name in by)
         jobs = [job for job in self.jobs if job.is_bound and len(job.matcher.tables) == len(job.tables)]
         unsaved = [job for job in jobs if not job.saved]
         with self.step():
-            summaries = summarise(self.people, [(job.matcher, job.estimator) for job in unsaved])
+            summaries = summarise(self.people, [(job.matcher, job.estimator) for job in unsaved], places)
             for job in jobs:
                 with self.step(), job.naming_errors(len(self.jobs) > 1):
                     job.fit(summaries[unsaved.index(job)] if job in unsaved else None)

@@ -28,7 +28,7 @@ class _Piece:
 
 def as_field(value: object, delimiter: str = ",") -> str:
     """A value that we write ourselves. A leading ' keeps a spreadsheet from running text as a formula."""
-    if isinstance(value, bool):
+    if isinstance(value, int):
         return str(value).lower()
     if isinstance(value, float):
         return "" if np.isnan(value) else f"{value:.6f}"

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from probjoin_cli.core.arrays import Bytes, Ints, Words
-from probjoin_cli.io.interning import fingerprints
+from probjoin_cli.io.interning import fingerprints, with_marks_between
 
 
 class Lines:
@@ -23,9 +23,6 @@ class Lines:
 
     def kept(self, rows: Ints) -> NDArray[Any]:
         data, starts, lengths = self.csv_lines()
-        text, kept = data.data, np.empty(len(rows), object)
-        kept[:] = [
-            bytes(text[start : start + length])
-            for start, length in zip(starts[rows].tolist(), lengths[rows].tolist(), strict=True)
-        ]
+        kept = np.empty(len(rows), object)
+        kept[:] = with_marks_between(data, starts[rows], lengths[rows]).split(b"\xff")[:-1]
         return kept
