@@ -18,7 +18,7 @@ test-spark: $(VENV)/.has-test $(VENV)/.has-spark
 test-install:
 	PYTHON=$(PYTHON) bash tests/install.sh
 
-# Windows' Python under Wine. Needs wine and micromamba.
+# Windows' Python under Wine. Needs wine, micromamba and MinGW's binutils.
 test-windows: $(VENV)/.has-core
 	VENV=$(VENV) bash tests/windows.sh $(ARGS)
 

@@ -152,7 +152,7 @@ def test_the_output_may_be_the_input_and_keeps_its_permissions(probjoin, write):
     people.chmod(0o600)
     mode = people.stat().st_mode
     probjoin(*SCORE, "-o", "people.csv")
-    assert (people.read_text(), people.stat().st_mode) == (SCORED, mode)
+    assert (people.read_text("utf-8"), people.stat().st_mode) == (SCORED, mode)
 
 
 def test_appending_to_the_input_ends(write, tmp_path):
